@@ -1,0 +1,70 @@
+"""What the loop needs from a world: tools, tasks, and a state that tools act on."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from toolstudy.trace import Call
+
+
+class RigError(ValueError):
+    """A mistake in a command or a data file. The message names the place and the remedy."""
+
+
+class Rejected(Exception):
+    """A tool refuses its arguments and has changed nothing. The message says what is allowed."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A tool as the agent sees it. The loop checks arguments against `parameters` (JSON Schema).
+
+    Roles: `read`, `view` (a read of the document itself), `locate` (a read that finds text),
+    `write`, `shifts` (a write that moves indices), `macro`, `bulk`, `scratchpad`, `control`.
+    """
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    roles: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a successful call returns, and what the trace keeps beside it (see `Call`)."""
+
+    result: str
+    resolved: dict[str, Any] | None = None
+    children: list[Call] | None = None
+
+
+class State(Protocol):
+    """A fresh copy of the world for one step, with the tool sets that a workflow asked for."""
+
+    @property
+    def prompt(self) -> str: ...
+
+    @property
+    def tools(self) -> Sequence[Tool]: ...
+
+    def execute(self, tool: str, arguments: Mapping[str, Any]) -> Outcome:
+        """Carry out a call whose arguments fit the tool's schema, or raise `Rejected`."""
+
+    def judge(self, answer: str, calls: Sequence[Call]) -> dict[str, Any]:
+        """The fields of the step's trace record that the world knows: documents or verdicts."""
+
+
+class Task(Protocol):
+    """The independent unit: one or more steps, played in one conversation."""
+
+    @property
+    def scenario(self) -> str: ...
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def step_count(self) -> int: ...
+
+    def start(self, step: int, toolsets: Sequence[str]) -> State:
+        """The state at the start of a step, counted from 1."""
