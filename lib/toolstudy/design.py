@@ -1,0 +1,100 @@
+"""The design of an experiment: its workflows' factors, its planned contrasts, its tools' roles.
+
+`STUDY` is the document-editing study's design. A dataset gives its own under `[design]` in
+dataset.toml, in the form of study.toml.
+"""
+
+from fnmatch import fnmatchcase
+from importlib.resources import files
+from typing import Annotated, Literal
+
+import msgspec
+
+Question = Literal["ff2", "ff3", "ff4", "supplement"]
+Status = Literal["confirmatory", "exploratory", "descriptive", "non-inferiority"]
+Role = Literal["read", "write", "shifts", "macro", "bulk", "scratchpad", "control"]
+Pair = tuple[str, str]
+Level = str | bool | int
+
+
+def _check_pairs(name: str, pairs: list[Pair]) -> None:
+    arms = [workflow for pair in pairs for workflow in pair]
+    if not arms:
+        raise ValueError(f'{name!r} has no pairs; give pairs = [["treatment", "control"]]')
+    if twice := sorted({workflow for workflow in arms if arms.count(workflow) > 1}):
+        raise ValueError(f"{name!r} uses {', '.join(twice)} twice; make a contrast for each pair")
+
+
+class Contrast(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """Treatment minus control. Several pairs are averaged within each task.
+
+    `differs` names the factors in which the two sides of a pair differ.
+    """
+
+    name: str
+    question: Question
+    pairs: list[Pair]
+    status: Status = "confirmatory"
+    differs: list[str] = []
+
+    def __post_init__(self) -> None:
+        _check_pairs(self.name, self.pairs)
+
+
+class Interaction(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A 2×2: the difference within the first pair minus the difference within the second.
+
+    `factors` names the factor that changes within each pair, then the one between the pairs.
+    """
+
+    name: str
+    question: Question
+    pairs: tuple[Pair, Pair]
+    factors: list[str] = []
+
+    def __post_init__(self) -> None:
+        _check_pairs(self.name, list(self.pairs))
+
+
+class Design(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What was varied and what is compared. `margin` is the loss in pass rate still called free."""
+
+    workflows: dict[str, dict[str, Level]] = {}
+    contrasts: list[Contrast] = []
+    interactions: list[Interaction] = []
+    scenarios: dict[Literal["ff1", Question, "endurance"], list[str]] = {}
+    tools: dict[Role, list[str]] = {}
+    margin: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.1
+
+    def __post_init__(self) -> None:
+        names = [contrast.name for contrast in self.contrasts]
+        if twice := sorted({name for name in names if names.count(name) > 1}):
+            raise ValueError(f"two contrasts are named {twice[0]!r}; give each its own name")
+
+    def label(self, workflow: str) -> str:
+        """The workflow's descriptive name, or the workflow itself if it has none."""
+        return str(self.workflows.get(workflow, {}).get("label", workflow))
+
+    def factor(self, workflow: str, name: str) -> Level | None:
+        """The workflow's level of one factor; None if the design does not give it."""
+        return self.workflows.get(workflow, {}).get(name)
+
+    def differences(self, first: str, second: str) -> list[str]:
+        """The factors in which two workflows differ. Labels and published counts are no factors."""
+        names = self.workflows.get(first, {}) | self.workflows.get(second, {})
+        return [
+            name
+            for name in names
+            if name not in ("label", "added", "published_exposed", "published_initial")
+            and self.factor(first, name) != self.factor(second, name)
+        ]
+
+    def contrasts_for(self, question: str) -> list[Contrast]:
+        return [contrast for contrast in self.contrasts if contrast.question == question]
+
+    def has_role(self, tool: str, role: Role) -> bool:
+        """Whether one of the role's names or glob patterns matches the tool."""
+        return any(fnmatchcase(tool, pattern) for pattern in self.tools.get(role, []))
+
+
+STUDY = msgspec.toml.decode(files("toolstudy").joinpath("study.toml").read_bytes(), type=Design)
