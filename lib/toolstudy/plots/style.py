@@ -27,7 +27,7 @@ MARKERS = "osD^vPX<>h"
 # Levels of one factor never share a colour.
 COLOURS = {
     **{"primitives": BLUE, "composite": GREEN, "macros": ORANGE, "bulk": PINK, "split": RED},
-    **{"none": GREY, "instructed": GREEN, "few-shot": INK, "observing": SKY, "enforced": RED},
+    **{"none": GREY, "instructed": GREEN, "few-shot": INK, "feedback": SKY, "enforced": RED},
     **{"planning": PINK, "execution": RED, "response": SKY, "unknown": GREY},
     **{"blocked": PINK, "rejected": RED, "ok": PALE},
     **{"inference": BLUE, "tools": ORANGE, "overhead": GREY},
