@@ -133,6 +133,8 @@ def _tick(value: float, scale: Scale) -> str:
         text = f"{round(100 * value, 6) + 0:g}%"
     elif scale == "points":
         text = f"{100 * value:+g}" if round(value, 9) else "0"
+    elif abs(value) >= 1e9:
+        text = f"{value:g}"
     elif abs(value) >= 1e6:
         text = f"{value / 1e6:g}M"
     else:
@@ -146,7 +148,7 @@ class _RoundLogLocator(ticker.Locator):
     def __call__(self) -> Any:
         axis: Any = self.axis
         low, high = sorted(axis.get_view_interval())
-        room = min(9, max(3, axis.get_tick_space()))
+        room = min(9, max(3, axis.get_tick_space() * 3 // 4))
         if high / low > 2.5:
             decades = 10.0 ** np.arange(np.floor(np.log10(low)), np.log10(high))
             for steps in ([1, 1.5, 2, 3, 5, 7], [1, 2, 5], [1, 3], [1]):
