@@ -1,0 +1,17 @@
+"""Where the notebooks and datasets that come with the project are."""
+
+from pathlib import Path
+
+_PACKAGE = Path(__file__).resolve().parent
+# A wheel carries them inside the package; a checkout has them beside lib/.
+ROOT = _PACKAGE / "_bundled" if (_PACKAGE / "_bundled").is_dir() else _PACKAGE.parents[1]
+
+
+def data(name: str) -> Path:
+    """The folder of a bundled dataset, such as "published" or "replication"."""
+    return ROOT / "data" / name
+
+
+def notebooks() -> Path:
+    """The folder of the notebooks."""
+    return ROOT / "notebooks"

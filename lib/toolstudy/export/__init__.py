@@ -1,0 +1,1 @@
+"""Results as files: CSV, LaTeX, PDF and PNG. Text from the data stays text in each."""

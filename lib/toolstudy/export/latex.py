@@ -1,0 +1,128 @@
+"""LaTeX that pdflatex compiles whatever the labels hold. Needs booktabs, longtable and array."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+_DIGITS = ["Zero", "One", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine"]
+_MATH = {
+    "−": "-", "<": "<", ">": ">", "|": "|", "×": r"\times", "±": r"\pm", "≤": r"\leq",
+    "≥": r"\geq", "≈": r"\approx", "≠": r"\neq", "→": r"\rightarrow", "←": r"\leftarrow",
+    "∞": r"\infty", "·": r"\cdot", "÷": r"\div", "α": r"\alpha", "β": r"\beta", "δ": r"\delta",
+    "κ": r"\kappa", "μ": r"\mu", "ρ": r"\rho", "σ": r"\sigma", "τ": r"\tau", "χ": r"\chi",
+    "Δ": r"\Delta",
+}  # fmt: skip
+_ESCAPES = {
+    **{char: "\\" + char for char in "&%$#_{}"},
+    **{char: rf"\ensuremath{{{math}}}" for char, math in _MATH.items()},
+    "\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}",
+    "`": r"\textasciigrave{}", '"': "''", "\xa0": "~", "\u202f": r"\,", "\u2009": r"\,",
+}  # fmt: skip
+_NATIVE = "ßæÆøØœŒłŁ–—‘’“”…•§°²³€£©®†‡µ½"
+_ACCENTED = re.compile("[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]")
+
+# Characters that fit a 14 cm line at each size, in an 11 pt document.
+_SIZES = {r"\small": 78, r"\footnotesize": 84, r"\scriptsize": 92}
+_PADDING = 1.5  # between two columns, in characters
+_LONGEST_WORD = 14
+_PAGE_LINES = 30
+
+
+def escape(text: str) -> str:
+    """Text as LaTeX. A character that pdflatex has no glyph for is shown as [U+XXXX]."""
+    text = re.sub(r"[ \t\r\n]+", " ", unicodedata.normalize("NFC", text))
+    text = re.sub("-(?=-)", "-{}", "".join(map(_character, text)))
+    # After the \\ that ends a row, these two would be read as its options.
+    return "{}" + text if text.startswith(("[", "*")) else text
+
+
+def _character(char: str) -> str:
+    if char in _ESCAPES:
+        return _ESCAPES[char]
+    accented = char < "\u017f" and _ACCENTED.fullmatch(unicodedata.normalize("NFD", char))
+    return char if " " <= char <= "~" or char in _NATIVE or accented else f"[U+{ord(char):04X}]"
+
+
+def macro_name(name: str) -> str:
+    """Letters only, as TeX demands: "ff2 pass_rate" gives FfTwoPassRate."""
+    words = re.findall("[A-Za-z]+|[0-9]", name)
+    return "".join(_DIGITS[int(w)] if w.isdigit() else w[0].upper() + w[1:] for w in words)
+
+
+def caption(text: str, provenance: str, label: str) -> str:
+    """A caption whose first sentence alone goes into the list of figures or tables."""
+    short = re.split(r"(?<!vs)\.\s+(?=[A-Z])", text)[0].rstrip(".")
+    return rf"\caption[{{{escape(short)}}}]{{{escape(f'{text} {provenance}')}}}\label{{{label}}}"
+
+
+def table(
+    head: Sequence[str], rows: Sequence[Sequence[str]], numeric: Sequence[bool], title: str
+) -> str:
+    """A booktabs table under the caption `title`, no wider than the text.
+
+    A wide table gets smaller type and wrapped cells, and past that is set in parts that each
+    repeat the first column. One too long for a page becomes a longtable.
+    """
+    columns = list(zip(head, *rows, strict=True))
+    least = [_least_width(column, right) for column, right in zip(columns, numeric, strict=True)]
+    parts = [[0]]
+    for index in range(1, len(columns)):
+        if len(parts[-1]) > 1 and sum(least[i] for i in [*parts[-1], index]) > max(_SIZES.values()):
+            parts.append([0])
+        parts[-1].append(index)
+    return "\n".join(
+        _part(
+            [columns[i] for i in part],
+            [numeric[i] for i in part],
+            [least[i] for i in part],
+            title if part is parts[0] else "",
+        )
+        for part in parts
+    )
+
+
+def _least_width(column: Sequence[str], numeric: bool) -> float:
+    """The narrowest a column can be: numbers stay whole, and prose needs room to be read."""
+    word = max((len(word) for cell in column for word in cell.split()), default=1)
+    longest = max(map(len, column[1:]), default=0)
+    return max(min(word, _LONGEST_WORD), longest if numeric else min(longest / 3, 22)) + _PADDING
+
+
+def _part(
+    columns: Sequence[Sequence[str]], numeric: Sequence[bool], least: Sequence[float], title: str
+) -> str:
+    full = [max(map(len, column)) + _PADDING for column in columns]
+    size = next((s for s, room in _SIZES.items() if sum(least) <= room), r"\scriptsize")
+    wrapped = sum(full) > _SIZES[size]
+    widths = full
+    layout = "".join("r" if right else "l" for right in numeric)
+    if wrapped:
+        share = max(_SIZES[size] - sum(least), 0) / max(sum(full) - sum(least), 1)
+        widths = [low + share * (high - low) for low, high in zip(least, full, strict=True)]
+        layout = "".join(
+            rf">{{\ragged{'left' if right else 'right'}\arraybackslash}}"
+            rf"p{{\dimexpr{0.995 * width / sum(widths):.4f}\linewidth-2\tabcolsep}}"
+            for width, right in zip(widths, numeric, strict=True)
+        )
+    rows = list(zip(*columns, strict=True))
+    head, *body = (" & ".join(map(_breakable if wrapped else escape, r)) + r" \\" for r in rows)
+    height = sum(1 + max(len(c) // w for c, w in zip(r, widths, strict=True)) for r in rows)
+    style = size + r"\setlength{\tabcolsep}{3pt}"
+    top = [r"\toprule", head, r"\midrule"]
+    if height <= _PAGE_LINES:
+        lines = [r"\begin{table}[htbp]", r"\centering", title, style]
+        lines += [rf"\begin{{tabular}}{{{layout}}}", *top, *body, r"\bottomrule"]
+        lines += [r"\end{tabular}", r"\end{table}"]
+    else:
+        lines = [r"\begingroup", style + r"\setlength{\LTcapwidth}{\linewidth}"]
+        lines += [rf"\begin{{longtable}}{{{layout}}}", title and title + r" \\"]
+        lines += [*top, r"\endfirsthead", *top, r"\endhead", r"\bottomrule", r"\endfoot", *body]
+        lines += [r"\end{longtable}", r"\endgroup"]
+    return "\n".join(filter(None, lines)) + "\n"
+
+
+def _breakable(cell: str) -> str:
+    """Escape a cell so that long names may break: after _ or /, and anywhere as a last resort."""
+    pieces = re.sub(rf"(\S{{{_LONGEST_WORD}}})(?=\S)", "\\1\0", cell.replace("\0", " "))
+    pieces = re.sub(r"(?<=[_/])(?=\w)", "\0", pieces)
+    return r"\allowbreak{}".join(map(escape, pieces.split("\0")))

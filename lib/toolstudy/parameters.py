@@ -1,0 +1,97 @@
+"""A notebook's parameters, read back from whatever papermill made of the command line.
+
+papermill guesses types: `-p scenarios 10_11` arrives as 1011, `007` as 7, and `false` and
+`["A","B"]` as text. It also passes on a misspelt name with a mere warning.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from toolstudy.problems import InputError
+
+
+def check_names(namespace: Mapping[str, Any]) -> None:
+    """Refuse an injected parameter that the notebook's own parameters cell does not set."""
+    declared: list[str] = []
+    for cell in namespace.get("In", []):  # IPython's list of the cells run so far
+        names = re.findall(r"(?:^|;\s*)([^\s=#]+)\s*=", cell, flags=re.MULTILINE)
+        if "data" in declared and cell.startswith("# Parameters\n"):
+            for name in re.findall(r"^(\S+) = ", cell, flags=re.MULTILINE):
+                if name not in declared:
+                    raise InputError(f"unknown parameter {name!r}; use {', '.join(declared)}")
+        declared += [name for name in names if name not in declared]
+
+
+def path(name: str, value: Any) -> Path | None:
+    if value is not None and not isinstance(value, str | Path):
+        raise _refusal(name, value, f"a path; pass it as text with `-r {name} PATH`")
+    return Path(value).expanduser() if value else None
+
+
+def flag(name: str, value: Any) -> bool:
+    word = str(value).lower()
+    if word not in ("true", "yes", "1", "false", "no", "0", "none"):
+        raise _refusal(name, value, "true or false")
+    return word in ("true", "yes", "1")
+
+
+def seed(value: Any) -> int:
+    if not re.fullmatch("[0-9]+", str(value)):
+        raise _refusal("seed", value, "a whole number, 0 or more")
+    return int(value)
+
+
+def mapping(value: Any) -> dict[str, str] | None:
+    """From a dict, a JSON object, or FIELD=SOURCE pairs between commas."""
+    value = _decoded("mapping", value)
+    if isinstance(value, str) and all("=" in pair for pair in value.split(",")):
+        value = dict(pair.strip().split("=", 1) for pair in value.split(","))
+    if value is not None and not isinstance(value, dict):
+        raise _refusal("mapping", value, "FIELD=SOURCE pairs")
+    return value or None
+
+
+def labels(name: str, value: Any, choices: Iterable[str]) -> list[str] | None:
+    """The labels meant by a list, a JSON list, or text with commas; None selects all."""
+    if value is None:
+        return None
+    known = sorted(choices)
+    items = [value] if value in known else _decoded(name, value)
+    if isinstance(items, str):
+        items = [item.strip() for item in items.split(",") if item.strip()]
+    meant = []
+    for item in items if isinstance(items, list | tuple) else [items]:
+        matches = [label for label in known if _could_be(label, item)]
+        if len(matches) != 1:
+            hint = "" if isinstance(item, str) else f"; pass text with `-r {name} VALUE`"
+            raise _refusal(name, item, f"one of {', '.join(known)}{hint}")
+        meant += matches
+    if not meant:
+        raise _refusal(name, value, f"at least one of {', '.join(known)}")
+    return meant
+
+
+def _could_be(label: str, item: Any) -> bool:
+    """Whether papermill turns `label` into `item`."""
+    if isinstance(item, str | bool):
+        return label == str(item)
+    try:
+        return bool(float(label) == item)
+    except ValueError:
+        return False
+
+
+def _decoded(name: str, value: Any) -> Any:
+    if not (isinstance(value, str) and value.lstrip().startswith(("[", "{"))):
+        return value
+    try:
+        return json.loads(value)
+    except ValueError:
+        raise _refusal(name, value, "valid JSON, with double quotes") from None
+
+
+def _refusal(name: str, value: Any, expected: str) -> InputError:
+    return InputError(f"parameter {name!r} holds {value!r}; expected {expected}")
