@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from importlib import import_module
+from types import ModuleType
 from typing import Any, Protocol
 
 from toolstudy.trace import Call
@@ -68,3 +70,18 @@ class Task(Protocol):
 
     def start(self, step: int, toolsets: Sequence[str]) -> State:
         """The state at the start of a step, counted from 1."""
+
+
+def object_schema(**properties: dict[str, Any]) -> dict[str, Any]:
+    """The schema of a tool whose arguments are all required."""
+    return {
+        "type": "object",
+        "properties": properties,
+        "required": list(properties),
+        "additionalProperties": False,
+    }
+
+
+def world_module(name: str) -> ModuleType:
+    """A world's package: `SYSTEM`, `SCENARIOS`, `tools(toolsets)` and `read_scenario(path)`."""
+    return import_module(f"toolrig.{name}")

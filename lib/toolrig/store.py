@@ -1,0 +1,140 @@
+"""The output folder: finished steps are appended durably, by any number of processes at once."""
+
+import gzip
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from toolrig.loop import Key
+from toolrig.world import RigError
+from toolstudy.trace import Step
+
+
+class Store:
+    """`traces.jsonl` and its `dataset.toml`."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.path = folder / "traces.jsonl"
+
+    def create(self, origin: str = "recorded") -> None:
+        """Make the folder a dataset, unless it is one."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        name = msgspec.json.encode(self.folder.resolve().name).decode()
+        text = (
+            f'name = {name}\norigin = "{origin}"\nsource = "toolrig"\n'
+            'files = ["*.jsonl", "*.jsonl.gz"]\n'
+        )
+        with self._locked():
+            if not (self.folder / "dataset.toml").exists():
+                write_atomically(self.folder / "dataset.toml", text.encode())
+
+    def steps(self) -> list[Step]:
+        """Every stored step, those of compressed files in the folder too."""
+        with self._locked():
+            return [step for path in trace_files(self.folder) for _, step in read_steps(path)]
+
+    def finished(self) -> dict[Key, Step]:
+        """The steps that need not be played again: all but the outages."""
+        return {key_of(step): step for step in self.steps() if step.stop != "outage"}
+
+    def append(self, step: Step) -> None:
+        """Add a step. Adding the very same record again, after a crash, does nothing."""
+        line = msgspec.json.encode(step) + b"\n"
+        with self._locked(), self.path.open("a+b") as file:
+            if step.player is not None:
+                file.seek(0)
+                if line in file:
+                    return
+            file.write(line)
+            file.flush()
+            os.fsync(file.fileno())
+
+    def void(self, player: str, why: str) -> int:
+        """Mark a player's steps as outages, keeping all that they hold. Returns their number."""
+        with self._locked():
+            steps = [step for _, step in read_steps(self.path)] if self.path.exists() else []
+            voided = [step for step in steps if step.player == player]
+            for step in voided:
+                step.stop, step.stop_detail = "outage", why
+            write_atomically(self.path, msgspec.json.Encoder().encode_lines(steps))
+        return len(voided)
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        with locked(self.folder / ".lock"):
+            self._cut_torn_line()
+            yield
+
+    def _cut_torn_line(self) -> None:
+        """A kill during a write leaves part of a line. It is set aside, and its step is redone."""
+        if not self.path.exists() or not self.path.stat().st_size:
+            return
+        with self.path.open("r+b") as file:
+            file.seek(-1, os.SEEK_END)
+            if file.read(1) == b"\n":
+                return
+            file.seek(0)
+            whole, newline, torn = file.read().rpartition(b"\n")
+            try:
+                msgspec.json.decode(torn)
+                file.write(b"\n")
+            except ValueError:
+                with (self.folder / ".torn").open("ab") as kept:
+                    kept.write(torn + b"\n")
+                file.truncate(len(whole + newline))
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Hold a lock that the system frees if the process dies."""
+    if os.name == "nt":
+        from filelock import FileLock
+
+        with FileLock(path):
+            yield
+        return
+    # Importing filelock would nearly double the time of a `play` call.
+    import fcntl
+
+    with path.open("a") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """The caller holds the lock that guards `path`."""
+    draft = path.with_name(f".{path.name}.draft")
+    with draft.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+
+
+def key_of(step: Step) -> Key:
+    model, workflow, scenario = str(step.model), str(step.workflow), str(step.scenario)
+    return model, workflow, scenario, str(step.task), step.step, step.trial
+
+
+def trace_files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    return sorted([*path.glob("[!.]*.jsonl"), *path.glob("[!.]*.jsonl.gz")])
+
+
+def read_steps(path: Path) -> Iterator[tuple[int, Step]]:
+    """The steps of a file that the rig wrote, with their line numbers."""
+    number = 0
+    try:
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            for number, line in enumerate(file, 1):
+                if line.strip():
+                    yield number, msgspec.json.decode(line, type=Step)
+    except (ValueError, msgspec.DecodeError, EOFError, gzip.BadGzipFile) as error:
+        raise RigError(
+            f"{path}, line {number}: {error}. Restore the file as the rig wrote it."
+        ) from None
