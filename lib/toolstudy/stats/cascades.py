@@ -1,0 +1,53 @@
+"""Do failed calls come in bunches? The trace of self-conditioning, though no proof of it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from toolstudy.stats.tasks import require_one_model
+
+_COLUMNS = ["variant", "steps", "calls", "errors", "observed", "expected", "p"]
+# Smaller tail probabilities are lost in the rounding of the Fourier transform.
+_LEAST_P = 1e-10
+
+
+def error_after_error(calls: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFrame:
+    """Count failed calls that directly follow a failed call, against shuffling within each step.
+
+    Hard steps hold many errors without any carry-over, so calls are never pooled across steps.
+    Two rows per `by` group: "all calls", and "without retries and blocks", which drops blocked
+    calls and exact repeats of a failed call. Columns: `by`, variant, steps (those with two or
+    more errors, which alone carry evidence), calls, errors, observed and expected (adjacent
+    pairs), p (exact, one-sided). The calls must have been loaded with their arguments.
+    """
+    require_one_model(calls)
+    calls = calls[calls["status"].notna()].sort_values(["row", "call"])
+    calls = calls.assign(failed=(calls["status"] != "ok").astype(bool))
+    same = calls[["row", "tool", "arguments", "failed"]]
+    retry = (same == same.shift()).fillna(False).all(axis=1) & calls["failed"]
+    calls = calls.assign(fresh=~retry & (calls["status"] != "blocked"))
+    rows = []
+    for key, group in calls.groupby(list(by), observed=True) if by else [((), calls)]:
+        rows.append([*key, "all calls", *_bunching(group)])
+        rows.append([*key, "without retries and blocks", *_bunching(group[group["fresh"]])])
+    return pd.DataFrame(rows, columns=[*by, *_COLUMNS])
+
+
+def _bunching(calls: pd.DataFrame) -> tuple[int, int, int, int, float, float]:
+    """With k errors shuffled among n calls, the number of adjacent pairs is hypergeometric.
+
+    It has the mean k(k − 1)/n. The total over steps has the convolution of these distributions.
+    """
+    from scipy.stats import hypergeom
+
+    failed, step = calls["failed"].to_numpy(), calls["row"].to_numpy()
+    observed = int((failed[1:] & failed[:-1] & (step[1:] == step[:-1])).sum())
+    sizes = calls.groupby("row")["failed"].agg(n="size", k="sum").query("k > 1")
+    length = int((sizes["k"] - 1).sum()) + 1
+    spectrum = np.ones(length, dtype=complex)
+    for (n, k), repeats in sizes.value_counts().sort_index().items():
+        spectrum *= np.fft.fft(hypergeom.pmf(np.arange(k), n, k - 1, k), length) ** repeats
+    p = round(float(np.fft.ifft(spectrum).real[observed:].sum()), 12)
+    expected = float((sizes["k"] * (sizes["k"] - 1) / sizes["n"]).sum())
+    return len(sizes), len(calls), int(failed.sum()), observed, expected, min(1, max(p, _LEAST_P))

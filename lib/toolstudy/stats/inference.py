@@ -1,0 +1,130 @@
+"""Tests and intervals on plain numbers, one number per independent task.
+
+scipy.stats and statsmodels take a second to import, so each function imports what it uses.
+"""
+
+from math import nan, prod
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+ALPHA = 0.05
+# Means of thirds and tenths that are equal on paper differ in their last bits.
+TIE = 1e-9
+_MAX_OUTCOMES = 2**16
+_FLIPS = 9_999
+
+
+def untied(differences: ArrayLike) -> np.ndarray:
+    """The differences that are not zero."""
+    values = np.asarray(differences, dtype=float)
+    if np.isnan(values).any():
+        raise ValueError("a difference is missing; drop the task instead of testing it")
+    return values[np.abs(values) > TIE]
+
+
+def sign_flip(differences: ArrayLike, seed: int = 0) -> float:
+    """Two-sided p of the sign-flip test: are the two arms interchangeable within each task?
+
+    Ties are dropped. Among differences of one size the number of positive signs is binomial, so
+    the null distribution is enumerated by size. That is exact for any 16 untied tasks, and for
+    many more where sizes repeat; with one size it is the exact McNemar test. Otherwise p comes
+    from 9,999 seeded flips. It equals `scipy.stats.permutation_test`, which is too slow to repeat
+    for every contrast.
+    """
+    from scipy.stats import binom
+
+    values = untied(differences)
+    sizes, counts = np.unique(np.abs(values).round(12), return_counts=True)
+    observed = abs(values.sum()) - TIE * max(1.0, np.abs(values).sum())
+    if prod(count + 1 for count in counts.tolist()) <= _MAX_OUTCOMES:
+        sums, chances = np.zeros(1), np.ones(1)
+        for size, count in zip(sizes, counts, strict=True):
+            positive = np.arange(count + 1)
+            sums = np.add.outer(sums, size * (2 * positive - count)).ravel()
+            chances = np.outer(chances, binom.pmf(positive, count, 0.5)).ravel()
+        return float(f"{chances[np.abs(sums) >= observed].sum():.12g}")
+    rng = np.random.default_rng(seed)
+    sums = np.zeros(_FLIPS)
+    for size, count in zip(sizes, counts, strict=True):
+        sums += size * (2 * rng.binomial(count, 0.5, _FLIPS) - count)
+    return float((np.abs(sums) >= observed).sum() + 1) / (_FLIPS + 1)
+
+
+def smallest_p(untied_tasks: int) -> float:
+    """The least p that the sign-flip test can give: 2 / 2^m, when all m tasks agree."""
+    return min(1.0, 2 * 0.5**untied_tasks)
+
+
+def interval_floor(tasks: int) -> float:
+    """The largest share of tasks that so many draws miss entirely with probability 5%."""
+    return 1 - ALPHA ** (1 / tasks)
+
+
+def varies(values: np.ndarray) -> bool:
+    return len(values) > 1 and bool(np.ptp(values) > TIE)
+
+
+def mean_interval(differences: ArrayLike, bound: float | None = None) -> tuple[float, float]:
+    """95% t interval of the mean; missing if the values do not vary.
+
+    Differences of rates lie within ±`bound`. Their interval is clipped to that range, and its
+    half-width is at least `bound * interval_floor(G)`, so two perfect arms never get [0, 0].
+    """
+    from statsmodels.stats.weightstats import DescrStatsW
+
+    values = np.asarray(differences, dtype=float)
+    if len(values) == 0 or (bound is None and not varies(values)):
+        return nan, nan
+    mean = float(values.mean())
+    half = float(DescrStatsW(values).tconfint_mean(ALPHA)[1]) - mean if varies(values) else 0.0
+    if bound is None:
+        return mean - half, mean + half
+    if len(values) == 1:
+        return -bound, bound
+    half = max(half, bound * interval_floor(len(values)))
+    return max(-bound, mean - half), min(bound, mean + half)
+
+
+def t_test(differences: ArrayLike) -> float:
+    """Two-sided p of the paired t test. The differences must vary."""
+    from scipy.stats import ttest_1samp
+
+    return float(ttest_1samp(differences, 0).pvalue)
+
+
+def rate_interval(total: float, tasks: int) -> tuple[float, float]:
+    """95% Clopper–Pearson interval, with the sum of the task rates as the count of successes."""
+    from statsmodels.stats.proportion import proportion_confint
+
+    if tasks == 0:
+        return nan, nan
+    low, high = proportion_confint(total, tasks, alpha=ALPHA, method="beta")
+    return float(low), float(high)
+
+
+def holm(p_values: ArrayLike) -> np.ndarray:
+    """Holm-adjusted p values. A missing value stays missing and is no member of the family."""
+    from statsmodels.stats.multitest import multipletests
+
+    adjusted = np.array(p_values, dtype=float)
+    known = ~np.isnan(adjusted)
+    if known.sum() > 1:
+        adjusted[known] = multipletests(adjusted[known], method="holm")[1]
+    return adjusted
+
+
+def odds_ratio(treatment: tuple[int, int], control: tuple[int, int]) -> dict[str, float | str]:
+    """Odds ratio of two (passes, size) counts: `odds_ratio`, `firth` and `note`.
+
+    An arm that always passes or always fails separates the data. A logistic fit then reports a
+    huge slope without warning; here the ratio is "not estimable". Firth's estimate, which for a
+    2×2 table adds ½ to each cell, is always finite.
+    """
+    a, b, c, d = treatment[0], treatment[1] - treatment[0], control[0], control[1] - control[0]
+    separated = 0 in (a, b, c, d)
+    return {
+        "odds_ratio": nan if separated else a * d / (b * c),
+        "firth": (a + 0.5) * (d + 0.5) / ((b + 0.5) * (c + 0.5)),
+        "note": "not estimable" if separated else "",
+    }

@@ -1,0 +1,178 @@
+"""One metric compared between workflows, paired by task, and the verdict on the result."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from math import nan
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from toolstudy.design import Pair
+from toolstudy.stats.inference import (
+    ALPHA,
+    TIE,
+    mean_interval,
+    sign_flip,
+    smallest_p,
+    t_test,
+    untied,
+    varies,
+)
+from toolstudy.stats.tasks import FAMILIES, task_means
+
+# The verdicts that claim something. The others: inconclusive, ceiling, floor, no events, no data.
+FINDINGS = ("higher on average", "lower on average", "differs", "non-inferior")
+
+
+@dataclass(frozen=True)
+class Paired:
+    """Task means of one metric: a row per task that every arm ran, a column per pair.
+
+    `weights` combine the pairs into one difference per task: 1/k each to pool k pairs, or
+    (1, −1) for an interaction.
+    """
+
+    metric: str
+    treatment: pd.DataFrame
+    control: pd.DataFrame
+    weights: np.ndarray
+    dropped: list[str]
+
+    @classmethod
+    def of(
+        cls,
+        means: pd.DataFrame,
+        pairs: Sequence[Pair],
+        metric: str,
+        weights: Sequence[float] | None = None,
+    ) -> Self:
+        """Pair the result of `task_means`. Tasks that only some arms ran are `dropped`."""
+        treatments, controls = (list(side) for side in zip(*pairs, strict=True))
+        means = means[means["workflow"].isin(treatments + controls)].astype({"workflow": str})
+        wide = means.pivot(index="unit", columns="workflow", values=metric)
+        wide = wide.reindex(columns=treatments + controls)
+        shared = wide.dropna()
+        return cls(
+            metric,
+            shared[treatments],
+            shared[controls],
+            np.array(weights or [1 / len(pairs)] * len(pairs)),
+            [str(unit) for unit in wide.index.difference(shared.index)],
+        )
+
+    def pair(self, index: int) -> Self:
+        """One of the pairs, on the same tasks."""
+        sides = self.treatment.iloc[:, [index]], self.control.iloc[:, [index]]
+        return type(self)(self.metric, *sides, np.ones(1), self.dropped)
+
+    def differences(self) -> pd.Series:
+        return (self.treatment - self.control.to_numpy()) @ self.weights
+
+    def log_ratios(self) -> pd.Series | None:
+        """Defined for costs only, and only if no task's mean is zero."""
+        positive = (self.treatment > 0).all(axis=None) and (self.control > 0).all(axis=None)
+        if FAMILIES.get(self.metric) != "cost" or not positive:
+            return None
+        return np.log(self.treatment / self.control.to_numpy()) @ self.weights
+
+    def estimate(self, seed: int = 0, blocks: pd.Series | None = None) -> dict[str, Any]:
+        """Test the differences; with `blocks` (a label per task), their means within each block."""
+
+        def by_unit(series: pd.Series) -> np.ndarray:
+            return (series if blocks is None else series.groupby(blocks).mean()).to_numpy()
+
+        bound = float(np.abs(self.weights).sum()) if self.metric == "passed" else None
+        result = paired_difference(by_unit(self.differences()), bound, seed)
+        result["treatment_mean"] = self.treatment.to_numpy().mean()
+        result["control_mean"] = self.control.to_numpy().mean()
+        if (log_ratios := self.log_ratios()) is not None:
+            result |= _ratio(by_unit(log_ratios), seed)
+        return result
+
+
+def paired_difference(
+    differences: ArrayLike, bound: float | None = 1.0, seed: int = 0
+) -> dict[str, Any]:
+    """The primary test, on one difference per task. Pass `bound=None` unless they are of rates.
+
+    Keys: tasks, difference, ci_low, ci_high, sd, wins (treatment higher), ties, losses, p, min_p,
+    test.
+    """
+    values = np.asarray(differences, dtype=float)
+    signs = untied(values)
+    low, high = mean_interval(values, bound)
+    return {
+        "tasks": len(values),
+        "difference": float(values.mean()) if len(values) else nan,
+        "ci_low": low,
+        "ci_high": high,
+        "sd": float(values.std(ddof=1)) if len(values) > 1 else nan,
+        "wins": int((signs > 0).sum()),
+        "ties": len(values) - len(signs),
+        "losses": int((signs < 0).sum()),
+        "p": sign_flip(values, seed) if len(values) else nan,
+        "min_p": smallest_p(len(signs)),
+        "test": "sign-flip",
+    }
+
+
+def _ratio(log_ratios: np.ndarray, seed: int) -> dict[str, Any]:
+    """The geometric mean ratio. With no spread, t would give p = 0, so signs are flipped."""
+    low, high = np.exp(mean_interval(log_ratios))
+    ratio = {"ratio": np.exp(log_ratios.mean()), "ratio_low": low, "ratio_high": high}
+    if not varies(log_ratios):
+        return ratio | {"p": sign_flip(log_ratios, seed)}
+    return ratio | {"p": t_test(log_ratios), "min_p": nan, "test": "t on log ratios"}
+
+
+def verdict(result: Mapping[str, Any], metric: str, p: float) -> str:
+    """Word an estimate, given the p that decides it.
+
+    A small p shows that the arms are not interchangeable: "differs". Only an interval that also
+    excludes no change shows a direction. A large p is "inconclusive", never "no effect".
+    """
+    if np.isnan(p):
+        return "no data"
+    means = result["treatment_mean"], result["control_mean"]
+    if max(map(abs, means)) < TIE:
+        return "floor" if metric == "passed" else "no events"
+    if metric == "passed" and min(means) > 1 - TIE:
+        return "ceiling"
+    if p >= ALPHA:
+        return "inconclusive"
+    if np.isnan(result.get("ratio", nan)):
+        low, high = result["ci_low"], result["ci_high"]
+    else:
+        low, high = result["ratio_low"] - 1, result["ratio_high"] - 1
+    return "higher on average" if low > 0 else "lower on average" if high < 0 else "differs"
+
+
+def task_differences(
+    steps: pd.DataFrame, pairs: Sequence[Pair], metric: str = "passed"
+) -> pd.DataFrame:
+    """The tasks behind a contrast, a row per task and pair, on the tasks that every arm ran.
+
+    Columns: unit, scenario, task, treatment and control (the workflows), treatment_mean,
+    control_mean, difference, and pooled (the task's mean difference over the pairs, which is what
+    is tested). Pairs that the data lack are left out, as in `contrast_table`.
+    """
+    means = task_means(steps, [metric])
+    names = steps.drop_duplicates("unit").set_index("unit")[["scenario", "task"]]
+    columns = ["treatment", "control", "treatment_mean", "control_mean", "difference", "pooled"]
+    if not (pairs := available(means, pairs, metric)):
+        return pd.DataFrame(columns=["unit", *names.columns, *columns])
+    paired = Paired.of(means, pairs, metric)
+    parts = []
+    for treatment, control in pairs:
+        high, low = paired.treatment[treatment], paired.control[control]
+        cells = [treatment, control, high, low, high - low, paired.differences()]
+        parts.append(names.loc[high.index].assign(**dict(zip(columns, cells, strict=True))))
+    return pd.concat(parts).reset_index()
+
+
+def available(means: pd.DataFrame, pairs: Sequence[Pair], metric: str) -> list[Pair]:
+    """The pairs in which both workflows have the metric."""
+    present = set(means.loc[means[metric].notna(), "workflow"])
+    return [pair for pair in pairs if present.issuperset(pair)]

@@ -1,0 +1,81 @@
+"""How many tasks a study needs."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from math import ceil, isnan, log
+
+import numpy as np
+import pandas as pd
+
+from toolstudy.stats.inference import ALPHA, TIE, interval_floor
+
+_MOST_TASKS = 5_000
+
+
+def mcnemar_power(tasks: int, wins: float, losses: float = 0.0, alpha: float = ALPHA) -> float:
+    """Exact power of the two-sided sign-flip test when each task is won, tied or lost outright.
+
+    `wins` and `losses` are the chances of those outcomes.
+    """
+    from scipy.stats import binom
+
+    if min(wins, losses) < 0 or wins + losses > 1:
+        raise ValueError(
+            f"wins ({wins}) and losses ({losses}) must be chances that sum to at most 1"
+        )
+    if wins + losses == 0:
+        return 0.0
+    untied, share = np.arange(tasks + 1), wins / (wins + losses)
+    # The test rejects when the rarer outcome occurs at most `critical` times.
+    critical = binom.ppf(alpha / 2, untied, 0.5) - 1
+    rejects = binom.cdf(critical, untied, share) + binom.cdf(critical, untied, 1 - share)
+    return float(binom.pmf(untied, tasks, wins + losses) @ rejects)
+
+
+def _fewest(enough: Callable[[int], bool]) -> int | None:
+    """The least number of tasks that is enough, by bisection; None if 5,000 are too few."""
+    tasks = bisect_left(range(_MOST_TASKS + 1), True, lo=2, key=enough)
+    return tasks if tasks <= _MOST_TASKS else None
+
+
+def tasks_needed(
+    wins: float, losses: float = 0.0, power: float = 0.8, alpha: float = ALPHA
+) -> int | None:
+    """The number of tasks at which `mcnemar_power` reaches `power`; None if above 5,000."""
+    return _fewest(lambda tasks: mcnemar_power(tasks, wins, losses, alpha) >= power)
+
+
+def tasks_for_effect(
+    effect: float, sd: float, power: float = 0.8, alpha: float = ALPHA
+) -> int | None:
+    """Tasks needed to find a mean difference, given the spread of the task differences.
+
+    This is the paired t test's answer, raised to the number below which the sign-flip test cannot
+    reject at all. None if the spread is unknown or zero, or if 5,000 tasks are too few.
+    """
+    from statsmodels.stats.power import TTestPower
+
+    if isnan(effect) or not sd > TIE:
+        return None
+    # Far in the tail the noncentral t gives NaN, where the power is 1 for all purposes.
+    tasks = _fewest(lambda n: not TTestPower().power(abs(effect) / sd, n, alpha) < power)
+    return tasks and max(tasks, ceil(log(2 / alpha, 2)))
+
+
+def tasks_for_margin(margin: float) -> int:
+    """Tasks needed to show non-inferiority at this margin, even if every one of them ties."""
+    return int(log(ALPHA) / log(1 - margin)) + 1
+
+
+def power_table(tasks: Sequence[int], gains: Sequence[float] = (0.1, 0.25, 0.5)) -> pd.DataFrame:
+    """The best case for one pair of workflows: a share of tasks is won, and none is lost.
+
+    Columns: tasks, gain, power, tasks_needed (for 80% power), floor (the narrowest half-width).
+    """
+    needed = {gain: tasks_needed(gain) for gain in gains}
+    rows = [
+        (n, gain, mcnemar_power(n, gain), needed[gain], interval_floor(n))
+        for n in tasks
+        for gain in gains
+    ]
+    return pd.DataFrame(rows, columns=["tasks", "gain", "power", "tasks_needed", "floor"])

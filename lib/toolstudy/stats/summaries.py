@@ -1,0 +1,100 @@
+"""Every metric of the study, a row per model and workflow."""
+
+import pandas as pd
+
+from toolstudy.stats.reliability import pass_k
+from toolstudy.stats.tasks import task_rates, values
+
+_KEYS = ["model", "workflow"]
+_TOTALS = [
+    *["calls", "failed_calls", "blocked_calls", "rejected_calls", "unknown_calls", "turns"],
+    *["planning_errors", "execution_errors", "response_errors"],
+]
+_MEANS = [
+    *["tokens", "prompt_tokens", "output_tokens", "thinking_tokens", "cached_tokens"],
+    *["calls", "turns", "seconds", "distance"],
+]
+_LATENCY = ["inference", "tool", "overhead"]
+
+
+def summary(steps: pd.DataFrame) -> pd.DataFrame:
+    """A row per model and workflow. Outages are counted, and left out of everything else.
+
+    - Size: model, workflow, steps (without outages), outages, judged (steps with a verdict),
+      tasks, runs, capped (steps cut off by a budget or an overflow, whose costs are lower bounds).
+    - Passing: passed, pass_rate (by step, as in the study), its bounds pass_rate_min and
+      pass_rate_max if every outage failed or passed, task_pass_rate with ci_low and ci_high,
+      pass_hat_k and pass_at_k (lists from k = 1).
+    - Closeness: mean_distance, median_relative_success, share_negative and share_undefined (of
+      the steps with a distance).
+    - Totals: calls, failed_calls, blocked_calls, rejected_calls, unknown_calls, turns,
+      planning_errors, execution_errors, response_errors.
+    - Per call: failed_call_rate, context_hallucination_rate (blocked),
+      selection_hallucination_rate (unknown tool).
+    - Per step: mean_calls, mean_turns, mean_seconds, mean_tokens, mean_prompt_tokens,
+      mean_output_tokens, mean_thinking_tokens, mean_cached_tokens, mean_context and
+      mean_peak_context. Also peak_context (the largest), tokens_per_pass and token_source.
+    - Shares of time: inference_share, tool_share, overhead_share.
+    - steps_with_tokens and steps_with_calls: how many steps those figures rest on.
+
+    What is unknown is missing. So are the token figures of a row whose token_source is "mixed".
+    """
+    grouped = steps.groupby(_KEYS, observed=True)
+    table = grouped.size().rename("steps").reset_index()
+    # Grouping once by label and then by number keeps a million steps quick.
+    group = grouped.ngroup()
+
+    def total(column: pd.Series) -> pd.Series:
+        return column.groupby(group).sum(min_count=1)
+
+    def mean(column: pd.Series) -> pd.Series:
+        return column.groupby(group).mean()
+
+    def ratio(part: pd.Series, whole: pd.Series) -> pd.Series:
+        """A ratio of totals over the steps where both are known."""
+        denominator = total(whole.where(part.notna()))
+        return total(part.where(whole.notna())) / denominator.where(denominator > 0)
+
+    ran, passed = ~steps["outage"], values(steps, "passed")
+    table["steps"], table["outages"] = total(ran), total(~ran)
+    table["judged"] = total(passed.notna())
+    table["tasks"] = steps["unit"].where(ran).groupby(group).nunique()
+    runs = steps.groupby(["scenario", "task", "trial"], observed=True, sort=False).ngroup()
+    table["runs"] = runs.where(ran).groupby(group).nunique()
+    table["capped"] = total(steps["stop"].isin(["budget", "overflow"]))
+    table["passed"] = total(passed).astype("Int64")
+    table["pass_rate"] = mean(passed)
+    table["pass_rate_min"] = mean(passed.mask(~ran, 0))
+    table["pass_rate_max"] = mean(passed.mask(~ran, 1))
+    rates = task_rates(steps, by=_KEYS).drop(columns="tasks")
+    table = table.merge(rates.rename(columns={"rate": "task_pass_rate"}), how="left", on=_KEYS)
+
+    for name in _TOTALS:
+        table[name] = total(values(steps, name)).astype("Int64")
+    calls, tokens = values(steps, "calls"), values(steps, "tokens")
+    table["failed_call_rate"] = ratio(values(steps, "failed_calls"), calls)
+    table["context_hallucination_rate"] = ratio(values(steps, "blocked_calls"), calls)
+    table["selection_hallucination_rate"] = ratio(values(steps, "unknown_calls"), calls)
+
+    for name in _MEANS:
+        table[f"mean_{name}"] = mean(values(steps, name))
+    table["mean_context"] = mean(values(steps, "mean_context"))
+    table["mean_peak_context"] = mean(values(steps, "peak_context"))
+    table["peak_context"] = values(steps, "peak_context").groupby(group).max()
+    table["tokens_per_pass"] = ratio(tokens, passed)
+    sources = steps["token_source"].where(tokens.notna()).groupby(group)
+    mixed = sources.nunique() > 1
+    table.loc[mixed, table.filter(regex="tokens|_context$").columns] = float("nan")
+    table["token_source"] = sources.first().astype("str").mask(mixed, "mixed")
+    table["steps_with_tokens"] = total(tokens.notna())
+    table["steps_with_calls"] = total(calls.notna())
+
+    for part in _LATENCY:
+        table[f"{part}_share"] = ratio(values(steps, f"{part}_seconds"), values(steps, "seconds"))
+    success, measured = values(steps, "relative_success"), values(steps, "distance").notna()
+    table["median_relative_success"] = success.groupby(group).median()
+    table["share_negative"] = mean((success < 0).astype(float).where(measured))
+    table["share_undefined"] = mean(success.isna().astype(float).where(measured))
+
+    curves = pass_k(steps, by=_KEYS).groupby(_KEYS, observed=True)[["pass_hat_k", "pass_at_k"]]
+    return table.merge(curves.agg(list).reset_index(), how="left", on=_KEYS)
