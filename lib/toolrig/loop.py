@@ -1,4 +1,4 @@
-"""The one loop: an agent's calls pass the workflow's gate, act on the world, and enter the trace."""
+"""The one loop: an agent's calls pass the gate, act on the world, and enter the trace."""
 
 import hashlib
 import time

@@ -1,4 +1,4 @@
-"""The agent's scratchpad: a plan to tick off, a way to give up, and a warning on repeated errors."""
+"""The scratchpad: a plan to tick off, a way to give up, and a warning on repeated errors."""
 
 from collections.abc import Mapping
 from typing import Any
