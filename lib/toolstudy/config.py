@@ -1,0 +1,110 @@
+"""`dataset.toml`: what a dataset is, where it comes from and how to read it."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from toolstudy import files
+from toolstudy.design import STUDY, Design
+from toolstudy.problems import InputError
+from toolstudy.trace import FORMAT, Label
+
+NOT_STATED = "not stated"
+
+
+class Defaults(msgspec.Struct, forbid_unknown_fields=True):
+    """Labels for records that have none."""
+
+    model: Label | None = None
+    workflow: Label | None = None
+    scenario: Label | None = None
+    token_source: Literal["provider", "estimated"] | None = None
+
+
+class StatusPatterns(msgspec.Struct, forbid_unknown_fields=True):
+    """Regular expressions, matched at the start of a result or of its error message."""
+
+    blocked: list[str] | str = "SYSTEM INTERCEPT"
+    unknown: list[str] | str = []
+    rejected: list[str] | str = "Error:"
+
+    def __post_init__(self) -> None:
+        self.compiled()
+
+    def compiled(self) -> list[tuple[Any, re.Pattern[str]]]:
+        """Each status with each of its patterns, in order of precedence."""
+        try:
+            return [
+                (status, re.compile(pattern))
+                for status, patterns in msgspec.structs.asdict(self).items()
+                for pattern in ([patterns] if isinstance(patterns, str) else patterns)
+            ]
+        except re.error as error:
+            raise ValueError(f"{error.pattern!r} is no regular expression: {error}") from None
+
+
+class Planned(msgspec.Struct, forbid_unknown_fields=True):
+    """Runs that were planned: `tasks` and `steps` count one trial of one workflow."""
+
+    scenarios: list[Label] = []
+    workflows: list[Label] = []
+    trials: int = 1
+    tasks: int | None = None
+    steps: int | None = None
+
+    def __post_init__(self) -> None:
+        self.scenarios = [str(label) for label in self.scenarios]
+        self.workflows = [str(label) for label in self.workflows]
+
+
+class Config(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
+    """The content of `dataset.toml`. `Config()` is what a bare file gets."""
+
+    format: int = FORMAT
+    name: str | None = None
+    origin: Literal["published", "recorded", "scripted", "not stated"] = "not stated"
+    source: str | None = None
+    licence: str | None = None
+    files: list[str] = []
+    format_name: str | None = None
+    unit: str = "task"
+    defaults: Defaults = msgspec.field(default_factory=Defaults)
+    map: dict[str, str] = {}
+    status: StatusPatterns = msgspec.field(default_factory=StatusPatterns)
+    table: dict[str, Any] = {}
+    design: Design = msgspec.field(default_factory=lambda: STUDY)
+    rules: dict[str, Any] = {}
+    plan: list[Planned] = []
+
+
+def read_config(path: Path) -> Config:
+    with files.open_text(path) as file:
+        text = file.read()
+    try:
+        raw = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}. Correct that line.") from None
+    refuse_newer(raw.get("format"), str(path))
+    if "license" in raw:
+        raw.setdefault("licence", raw.pop("license"))
+    try:
+        return msgspec.convert(raw, Config)
+    except msgspec.ValidationError as error:
+        remedy = "docs/trace-format.md describes each key"
+        if "$.origin" in str(error):
+            remedy = "Use published, recorded or scripted"
+        elif "unknown field" in str(error) and " - at " not in str(error):
+            remedy = f"The keys are {', '.join(Config.__struct_fields__)}"
+        raise InputError(f"{path}: {error}. {remedy}.") from None
+
+
+def refuse_newer(version: object, where: str) -> None:
+    """A later format may mean something else by the same fields, so it is never guessed at."""
+    if re.fullmatch(r"\d+(\.\d+)?", str(version)) and float(str(version)) > FORMAT:
+        raise InputError(
+            f"{where}: `format` is {version}, newer than format {FORMAT}, which this version "
+            "reads. Upgrade toolstudy."
+        )

@@ -1,0 +1,18 @@
+"""Limits, each well above real use. Past one, the answer is quick and says which it was."""
+
+MB = 2**20
+
+RECORD_CHARACTERS = 64 * MB
+DOCUMENT_CHARACTERS = 16 * MB
+# An HTML5 parser searches its open elements at most tags, so its time is quadratic in the depth.
+HTML_DEPTH = 20_000
+
+DECOMPRESSED_BYTES = 16 * 1024 * MB
+# Traces shrink 10 to 100 times; only one byte repeated comes near gzip's best of about 1,000.
+COMPRESSION_RATIO = 500
+ANY_RATIO_BYTES = 32 * MB
+
+# Cells of the Levenshtein matrix for one distance: two unrelated documents of 250 KB.
+DISTANCE_CELLS = 250_000**2
+
+CACHE_BYTES = 2048 * MB
