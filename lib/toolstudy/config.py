@@ -78,6 +78,8 @@ class Config(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     design: Design = msgspec.field(default_factory=lambda: STUDY)
     rules: dict[str, Any] = {}
     plan: list[Planned] = []
+    # Departures from the analysis plan, which the overview prints.
+    departures: list[str] = []
 
 
 def read_config(path: Path) -> Config:

@@ -1,0 +1,136 @@
+"""A loaded dataset: its labels, its three tables, and the way back to the raw records."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from toolstudy.config import Config
+from toolstudy.design import Design
+from toolstudy.error_classes import complete_calls
+from toolstudy.files import sha256
+from toolstudy.parts import Part, read_steps
+from toolstudy.problems import InputError
+from toolstudy.trace import Label, Step
+
+KEY = ["model", "workflow", "scenario", "task", "step", "trial"]
+_NEVER_MISSING = {"row", "step", "trial", "turn", "call", "record", "outage", "distance_capped"}
+Labels = Label | Iterable[Label] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Made by `toolstudy.load`. docs/tables.md defines the columns of its tables.
+
+    `files` gives the SHA-256 of each input by its name within `folder`, and `notes` what the
+    reader should know, such as skipped records.
+    """
+
+    name: str
+    path: Path
+    folder: Path = field(repr=False)
+    config: Config = field(repr=False)
+    normalizer: str = field(repr=False)
+    files: dict[str, str] = field(repr=False)
+    notes: list[str] = field(repr=False)
+    steps: pd.DataFrame = field(repr=False)
+    # Each part with the number of its first row. Calls and turns stay packed until asked for.
+    parts: list[tuple[int, Part]] = field(repr=False)
+
+    @property
+    def origin(self) -> str:
+        return self.config.origin
+
+    @property
+    def source(self) -> str | None:
+        return self.config.source
+
+    @property
+    def licence(self) -> str | None:
+        return self.config.licence
+
+    @property
+    def design(self) -> Design:
+        return self.config.design
+
+    @cached_property
+    def calls(self) -> pd.DataFrame:
+        """A row per tool call, with the labels of its step."""
+        calls = self._unpack("calls")
+        labels = self.steps[[*KEY, "unit", "outage"]].loc[calls["row"]].reset_index()
+        return pd.concat([labels, calls.drop(columns="row")], axis=1)
+
+    @cached_property
+    def turns(self) -> pd.DataFrame:
+        """A row per model round trip."""
+        return self._unpack("turns")
+
+    def select(
+        self, model: Label | None = None, workflows: Labels = None, scenarios: Labels = None
+    ) -> "Dataset":
+        """The steps of one model and of some workflows and scenarios. None keeps all."""
+        steps = self.steps
+        for column, chosen in (("model", model), ("workflow", workflows), ("scenario", scenarios)):
+            if chosen is None:
+                continue
+            labels = [str(x) for x in ([chosen] if isinstance(chosen, str | int) else chosen)]
+            choices = sorted(steps[column].unique())
+            unknown = [repr(label) for label in labels if label not in choices]
+            if unknown or not labels:
+                scope = "" if steps is self.steps else " in this selection"
+                problem = f"there is no {column} {', '.join(unknown)}{scope}"
+                raise InputError(
+                    f"{self.path}: {problem if unknown else f'no {column} is selected'}. "
+                    f"Choose from {', '.join(choices)}."
+                )
+            steps = steps[steps[column].isin(labels)]
+        return self if steps is self.steps else replace(self, steps=steps)
+
+    def one_model(self) -> "Dataset":
+        """This dataset, provided that it has one model: models are never pooled."""
+        models = sorted(self.steps["model"].unique())
+        if len(models) > 1:
+            raise InputError(
+                f"{self.path} holds {len(models)} models, which are never pooled. "
+                f"Choose one with --model: {', '.join(models)}."
+            )
+        return self
+
+    def records(self, rows: Iterable[int] | None = None) -> Iterator[tuple[int, Step]]:
+        """The full records of `rows` (default all), read again from the raw files in order."""
+        steps = self.steps if rows is None else self.steps.loc[sorted(set(rows))]
+        patterns = self.config.status.compiled()
+        for name, records in steps.groupby("file", sort=False)["record"]:
+            if sha256(self.folder / name) != self.files[name]:
+                raise InputError(f"{self.folder / name} has changed. Load the data again.")
+            wanted = dict(zip(records.tolist(), records.index.tolist(), strict=True))
+            for record, (_, step) in enumerate(read_steps(self.folder, name, self.config)):
+                if record in wanted and isinstance(step, Step):
+                    for turn in step.turns or ():
+                        complete_calls(turn.calls, patterns)
+                    yield wanted.pop(record), step
+                if not wanted:
+                    break
+
+    def _unpack(self, name: str) -> pd.DataFrame:
+        tables = []
+        for first_row, part in self.parts:
+            table = part.table(name)
+            tables.append(table.set_column(0, "row", pc.add(table["row"], first_row)))
+        frame = to_frame(pa.concat_tables(tables))
+        kept = frame["row"].isin(self.steps.index)
+        return frame if kept.all() else frame[kept].reset_index(drop=True)
+
+
+def to_frame(table: pa.Table) -> pd.DataFrame:
+    """Counts and verdicts that can be unknown get pandas' nullable types."""
+    nullable = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+    columns = {
+        name: table[name].to_pandas(types_mapper=None if name in _NEVER_MISSING else nullable.get)
+        for name in table.column_names
+    }
+    return pd.DataFrame(columns, copy=False)

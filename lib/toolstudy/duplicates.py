@@ -1,0 +1,53 @@
+"""One step for each key: copies are dropped, outages give way to their retries."""
+
+import hashlib
+from collections import defaultdict
+
+import msgspec
+import pandas as pd
+
+from toolstudy.dataset import KEY, Dataset
+from toolstudy.problems import InputError
+
+
+def resolve(data: Dataset) -> tuple[pd.DataFrame, list[str]]:
+    """The steps that count, with their `retries`, and notes on those that do not.
+
+    Records with one key are read again and compared whole. That costs nothing in the usual case
+    of no repeats.
+    """
+    steps = data.steps
+    repeated = steps.loc[steps.duplicated(KEY, keep=False), ["file", "place"]]
+    if repeated.empty:
+        return steps, []
+    files = repeated["file"].to_dict()
+    places = (repeated["file"] + ", " + repeated["place"]).to_dict()
+    versions: dict[tuple[object, ...], dict[bytes, int]] = defaultdict(dict)
+    outages, dropped, notes = set(), [], []
+    for row, step in data.records(repeated.index):
+        step.format = None
+        digest = hashlib.sha256(msgspec.json.encode(step, order="sorted")).digest()
+        first = versions[tuple(getattr(step, name) for name in KEY)].setdefault(digest, row)
+        if first != row:
+            dropped.append(row)
+            notes.append(f"Dropped {places[row]}: an identical duplicate of {places[first]}.")
+        elif step.stop == "outage":
+            outages.add(row)
+
+    retries = steps["retries"].to_numpy(copy=True)
+    for key, distinct in versions.items():
+        rows = list(distinct.values())
+        kept = next((row for row in rows if row not in outages), rows[-1])
+        for row in rows:
+            # Only within a file does the order of records say which was run first.
+            if row > kept and (row not in outages or files[row] == files[kept]):
+                labels = ", ".join(f"{n} {v}" for n, v in zip(KEY, key, strict=True))
+                raise InputError(
+                    f"{data.path}: two records conflict, {places[kept]} and {places[row]}. Both "
+                    f"are {labels}. Give each repeat its own `trial`, or remove one."
+                )
+        dropped += [row for row in rows if row != kept]
+        retries[kept] = len(rows) - 1
+    if retries.any():
+        notes.append(f"Outages that were run again: {retries.sum():,}. The later record counts.")
+    return steps.assign(retries=retries).drop(index=dropped), notes

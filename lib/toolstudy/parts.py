@@ -1,0 +1,154 @@
+"""The work done on each file: read, score and tabulate. It may run in another process."""
+
+import re
+import threading
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from toolstudy import readers
+from toolstudy.config import NOT_STATED, Config
+from toolstudy.problems import DataWarning, InputError
+from toolstudy.scoring import score
+from toolstudy.tabulate import Entry, tabulate
+from toolstudy.trace import Step
+
+TABLES = ("steps", "calls", "turns")
+_BATCH_STEPS = 1000
+# What a value too large or too deep for a table raises.
+_UNSTORABLE = (OverflowError, RecursionError, UnicodeError, pa.ArrowInvalid)
+# Catching warnings changes the state of the whole interpreter, so threads take turns.
+_CATCHING = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Job:
+    """Some files of a dataset, by their names within `folder`, and how to read them."""
+
+    folder: Path
+    names: tuple[str, ...]
+    config: Config
+    skip_bad: bool
+    normalizer: str
+    text: bool
+
+
+@dataclass(frozen=True)
+class Part:
+    """A job's tables as Parquet: small to hold, to send between processes and to cache."""
+
+    tables: dict[str, bytes]
+    notes: list[str]
+
+    @property
+    def rows(self) -> int:
+        return pq.read_metadata(pa.BufferReader(self.tables["steps"])).num_rows
+
+    def table(self, name: str) -> pa.Table:
+        return pq.ParquetFile(pa.BufferReader(self.tables[name])).read(use_threads=False)
+
+
+def read_steps(
+    folder: Path, name: str, config: Config
+) -> Iterator[tuple[str | int, Step | InputError]]:
+    """A file's records, with the labels that they lack filled in and all labels as text."""
+    defaults = config.defaults
+    model = _label(defaults.model, NOT_STATED)
+    workflow = _label(defaults.workflow, re.sub(r"(?<=[^/])\.\w+(\.gz)?$", "", name, flags=re.I))
+    scenario = _label(defaults.scenario, "all")
+    for place, step in readers.read(folder / name, config):
+        if isinstance(step, Step):
+            step.model = _label(step.model, model)
+            step.workflow = _label(step.workflow, workflow)
+            step.scenario = _label(step.scenario, scenario)
+            step.task = str(step.task)
+            if defaults.token_source == "estimated":
+                step.token_source = "estimated"
+        yield place, step
+
+
+def build(job: Job, advance: Callable[[int], object] | None = None) -> Part:
+    """Do a job, a batch at a time. `advance` is told how many steps each batch had."""
+    patterns = job.config.status.compiled()
+    sinks = {name: pa.BufferOutputStream() for name in TABLES}
+    writers = {
+        name: pq.ParquetWriter(
+            sinks[name], table.schema, use_dictionary=False, write_statistics=False
+        )
+        for name, table in tabulate([], 0, patterns, job.text).items()
+    }
+    rows = 0
+    with _CATCHING, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", DataWarning)
+        for batch in _batches(job):
+            try:
+                tables = tabulate(batch, rows, patterns, job.text)
+            except _UNSTORABLE:
+                storable = [entry for entry in batch if _storable(job, entry)]
+                tables = tabulate(storable, rows, patterns, job.text)
+            for name, table in tables.items():
+                writers[name].write_table(table)
+            rows += len(tables["steps"])
+            if advance:
+                advance(len(batch))
+    for writer in writers.values():
+        writer.close()
+    # Notes reach the report, which is the same wherever the data lie.
+    notes = [str(item.message) for item in caught if issubclass(item.category, DataWarning)]
+    for name in job.names:
+        notes = [note.replace(str(job.folder / name), name) for note in notes]
+    return Part({name: sink.getvalue().to_pybytes() for name, sink in sinks.items()}, notes)
+
+
+def _batches(job: Job) -> Iterator[list[Entry]]:
+    batch = []
+    for name in job.names:
+        record = -1
+        for record, (place, step) in enumerate(read_steps(job.folder, name, job.config)):
+            if isinstance(step, InputError):
+                _refuse(job, str(step))
+                continue
+            try:
+                batch.append(Entry(step, score(step, job.normalizer), name, place, record))
+            except InputError as error:
+                _refuse(job, f"{_where(job, name, place)}: {error}")
+            step.initial_html = step.final_html = step.reference_html = None
+            if len(batch) == _BATCH_STEPS:
+                yield batch
+                batch = []
+        if record < 0:
+            warnings.warn(f"{name} holds no records.", DataWarning, stacklevel=1)
+    if batch:
+        yield batch
+
+
+def _storable(job: Job, entry: Entry) -> bool:
+    try:
+        tabulate([entry], 0, job.config.status.compiled(), job.text)
+    except _UNSTORABLE:
+        _refuse(
+            job,
+            f"{_where(job, entry.file, entry.place)}: a number is too large, a value is nested "
+            "too deeply or a text is not Unicode. Correct or remove the record.",
+        )
+        return False
+    return True
+
+
+def _refuse(job: Job, problem: str) -> None:
+    if not job.skip_bad:
+        hint = "" if "--skip-bad" in problem else " --skip-bad skips such records."
+        raise InputError(problem + hint)
+    warnings.warn(f"Skipped {problem}", DataWarning, stacklevel=1)
+
+
+def _where(job: Job, name: str, place: str | int) -> str:
+    return f"{job.folder / name}, {f'line {place}' if isinstance(place, int) else place}"
+
+
+def _label(value: str | int | None, default: str) -> str:
+    return default if value is None or value == "" else str(value)
