@@ -16,7 +16,7 @@ from toolstudy.stats.inference import (
     sign_flip,
     smallest_p,
 )
-from toolstudy.stats.paired import FINDINGS, paired_difference, task_differences
+from toolstudy.stats.paired import FINDINGS, paired_difference, task_differences, unpaired_tasks
 from toolstudy.stats.pareto import dominance, frontier, pareto
 from toolstudy.stats.power import (
     mcnemar_power,
@@ -28,7 +28,7 @@ from toolstudy.stats.power import (
 from toolstudy.stats.reliability import pass_k, task_pass_k
 from toolstudy.stats.sensitivity import sensitivity
 from toolstudy.stats.summaries import summary
-from toolstudy.stats.tasks import FAMILIES, task_means, task_rates
+from toolstudy.stats.tasks import FAMILIES, task_means, task_rates, token_sources
 
 __all__ = [
     "ALPHA",
@@ -62,4 +62,6 @@ __all__ = [
     "tasks_for_effect",
     "tasks_for_margin",
     "tasks_needed",
+    "token_sources",
+    "unpaired_tasks",
 ]

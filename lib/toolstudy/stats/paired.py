@@ -176,3 +176,8 @@ def available(means: pd.DataFrame, pairs: Sequence[Pair], metric: str) -> list[P
     """The pairs in which both workflows have the metric."""
     present = set(means.loc[means[metric].notna(), "workflow"])
     return [pair for pair in pairs if present.issuperset(pair)]
+
+
+def unpaired_tasks(steps: pd.DataFrame, pairs: Sequence[Pair]) -> list[str]:
+    """The tasks that a contrast drops, because some of its workflows have no verdict on them."""
+    return Paired.of(task_means(steps), pairs, "passed").dropped
