@@ -59,8 +59,8 @@ class Chapter:
         seed = parameters.seed(namespace.get("seed", 0))
         if bundled is None:
             return cls(name, None, out, seed)
-        path = (parameters.path("data", namespace.get("data")) or bundle.data(bundled)).resolve()
-        if out and (out / name).resolve().is_relative_to(path):
+        path = (parameters.path("data", namespace.get("data")) or bundle.data(bundled)).absolute()
+        if out and (out / name).resolve().is_relative_to(path.resolve()):
             raise InputError(f"parameter 'out': {out} lies in the raw data; choose another folder")
         data = _load(path, namespace)
         chapter = cls(name, data, out, seed)

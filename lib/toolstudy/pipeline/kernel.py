@@ -1,0 +1,108 @@
+"""Run notebooks through papermill, side by side, each on this very interpreter."""
+
+import logging
+import os
+import subprocess
+import sys
+import tempfile
+import uuid
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor, as_completed, wait
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import papermill
+from jupyter_client.kernelspec import KernelSpecManager
+from jupyter_client.manager import AsyncKernelManager
+from nbformat import NotebookNode
+from tqdm import tqdm
+
+from toolstudy.problems import InputError
+
+_SOCKET_PATH_ROOM = 80
+
+
+def run_all(
+    notebooks: Mapping[Path, dict[str, Any]], environment: Mapping[str, str] | None = None
+) -> dict[Path, NotebookNode]:
+    """Each notebook after a run with its parameters. One failure stops them all."""
+    logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    # The longest go first, so that no core idles at the end while one of them still runs.
+    order = sorted(notebooks, key=lambda path: -path.read_bytes().count(b".figure("))
+    started: list[AsyncKernelManager] = []
+    executed = {}
+    with (
+        tempfile.TemporaryDirectory(prefix="toolstudy-") as scratch,
+        ThreadPoolExecutor(cores) as pool,
+        tqdm(total=len(order), unit="notebook", leave=False, disable=None) as bar,
+    ):
+        manager = _manager(Path(scratch), environment or {}, started)
+        futures = {pool.submit(_run, path, notebooks[path], manager): path for path in order}
+        try:
+            for done, future in enumerate(as_completed(futures), 1):
+                executed[futures[future]] = future.result()
+                bar.write(f"[{done}/{len(order)}] ran {futures[future].name}", file=sys.stderr)
+                bar.update()
+        finally:
+            running = [future for future in futures if not future.cancel()]
+            # Kernels have sessions of their own, which Ctrl-C does not reach.
+            while wait(running, timeout=0.05).not_done:
+                for kernel in started:
+                    with suppress(AttributeError):  # not started yet, or gone already
+                        kernel.provisioner.process.kill()  # type: ignore[union-attr]
+    return executed
+
+
+def _manager(
+    scratch: Path, environment: Mapping[str, str], started: list[AsyncKernelManager]
+) -> type[AsyncKernelManager]:
+    """A kernel manager that the user's kernelspecs and IPython profile cannot steer."""
+    settings = {
+        "IPYTHONDIR": str(scratch),
+        "MPLBACKEND": "module://matplotlib_inline.backend_inline",
+        "PYTHONHASHSEED": "0",
+        # The cores are taken by other notebooks.
+        "OMP_NUM_THREADS": "1",
+        "OPENBLAS_NUM_THREADS": "1",
+    }
+
+    class Manager(AsyncKernelManager):
+        def __init__(self, **options: Any) -> None:
+            super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
+            self.connection_file = str(scratch / f"{uuid.uuid4().hex[:8]}.json")
+            # Kernels that start together can pick the same TCP port; socket files cannot clash.
+            if os.name == "posix" and len(os.fsencode(scratch)) < _SOCKET_PATH_ROOM:
+                self.transport, self.ip = "ipc", self.connection_file
+            started.append(self)
+
+        async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
+            options["extra_arguments"].append("--InteractiveShellApp.ignore_cwd=True")
+            env = {**os.environ, **settings, **environment}
+            await super().start_kernel(**options, env=env, stderr=subprocess.DEVNULL)
+
+    return Manager
+
+
+def _run(path: Path, parameters: dict[str, Any], manager: type) -> NotebookNode:
+    try:
+        return papermill.execute_notebook(
+            nbformat.read(path, as_version=4),
+            None,
+            parameters,
+            kernel_name="python3",
+            language="python",
+            kernel_manager_class=manager,
+            shutdown_kernel="immediate",
+            progress_bar=False,
+            start_timeout=300,
+        )
+    except papermill.PapermillExecutionError as error:
+        line = error.source.strip().splitlines()[0]
+        raise InputError(
+            f"{path.name} failed in the cell that starts `{line}`: {error.ename}: {error.evalue}"
+        ) from None
+    except RuntimeError as error:
+        raise InputError(f"{path.name}: {error}; is the machine out of memory?") from None

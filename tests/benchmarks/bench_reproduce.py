@@ -1,0 +1,59 @@
+"""Time `toolstudy reproduce` beside the same notebooks run one by one in plain papermill."""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import nbformat
+
+from toolstudy import bundled
+from toolstudy.pipeline import plan
+from toolstudy.pipeline.manifest import Parameters
+
+
+def timed(cache, *commands):
+    """Wall-clock seconds for Python commands, one after another."""
+    start = time.perf_counter()
+    for command in commands:
+        environment = os.environ | {"TOOLSTUDY_CACHE": str(cache)}
+        subprocess.run([sys.executable, *command], check=True, capture_output=True, env=environment)
+    return time.perf_counter() - start
+
+
+def row(work, baseline, ours, target):
+    print(f"| {work} | {baseline:.1f} s | {ours:.2f} s | {ours / baseline:.3f} | {target} |")
+
+
+def main(scratch, data, small):
+    notebooks = shutil.copytree(bundled.notebooks(), scratch / "notebooks")
+    jobs = [job for job in plan.select(data, Parameters(), None, notebooks) if not job.absent()]
+    jobs = jobs[:2] if small else jobs
+    papermill = ["-m", "papermill", "-r", "out", scratch / "plain"]
+    plain = [
+        [*papermill, job.notebook, "-r", "data", job.data, scratch / "run.ipynb"] for job in jobs
+    ]
+    ours = ["-m", "toolstudy", "reproduce", "--notebooks", notebooks, "--out", scratch / "out"]
+    ours += ["--only", ",".join(job.chapter for job in jobs), *(["--data", data] if data else [])]
+
+    baseline = timed(scratch / "plain-cache", *plain)
+    cold = timed(scratch / "cache", ours)
+    row(f"`reproduce`, cold, {len(jobs)} notebooks", baseline, cold, "at most 0.65")
+    row("`reproduce`, nothing changed", cold, timed(scratch / "cache", ours), "at most 0.05")
+    edited = nbformat.read(jobs[0].notebook, as_version=4)
+    edited.cells.append(nbformat.v4.new_markdown_cell("An edit."))
+    nbformat.write(edited, jobs[0].notebook)
+    row("`reproduce`, one notebook edited", cold, timed(scratch / "cache", ours), "only it runs")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, help="traces (default: the bundled data)")
+    parser.add_argument("--small", action="store_true", help="two notebooks only")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        main(Path(folder), args.data, args.small)
