@@ -207,7 +207,11 @@ class Area:
             end, text = end - 1, text[:-1]
         while text[:1] == "\n" == self.text[start:end][:1]:
             start, text = start + 1, text[1:]
-        formats = _shared(self.chars[start:end]) if start < end else None
+        old = self.text[start:end]
+        formats = _shared(self.chars[start:end]) if old else None
+        if old and text.endswith("\n" + old):  # This only puts paragraphs in front.
+            self.insert(start, text.removesuffix(old))
+            return
         self.delete(start, end)
         self.insert(start, text, formats)
 

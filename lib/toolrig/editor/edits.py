@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 import msgspec
 
 from toolrig.editor import formats
+from toolrig.editor.dispatch import check_text
 from toolrig.editor.document import PAGE_BREAK, Area, Document
 from toolrig.editor.macros import locate
 from toolrig.editor.writes import row_text, table_text
@@ -97,6 +98,7 @@ def read_edit(table: dict[str, Any]) -> Edit:
             raise RigError(f"{edit.op} needs {key!r}; add it")
     with place("value"):
         msgspec.convert(edit.value, value_type)
+    check_text("value", edit.value)
     if edit.style not in formats.STYLES:
         raise RigError(f"unknown style {edit.style!r}; choose from {', '.join(formats.STYLES)}")
     if edit.op == "set_area" and edit.area == "body":

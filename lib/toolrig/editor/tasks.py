@@ -37,7 +37,7 @@ class _ScenarioTable(msgspec.Struct, forbid_unknown_fields=True):
     scenario: str
     tasks: Annotated[_Tables, msgspec.Meta(min_length=1)]
     title: str = ""
-    block_size: Annotated[int, msgspec.Meta(ge=1)] = 1
+    block_size: Annotated[int, msgspec.Meta(ge=1)] | None = None
 
 
 class Goal(NamedTuple):
@@ -67,14 +67,14 @@ class EditorState(Editor):
 
 
 class EditorTask:
-    """A document and its steps. `block` numbers the runs of tasks that one player plays.
+    """A document and its steps.
 
     The document and the edits are worked out when a step first starts, because a command that
     plays one task should not pay for the other tasks in the file.
     """
 
-    def __init__(self, path: Path, scenario: str, block: int, table: _TaskTable) -> None:
-        self.scenario, self.name, self.block = scenario, table.name, block
+    def __init__(self, path: Path, scenario: str, table: _TaskTable) -> None:
+        self.scenario, self.name = scenario, table.name
         self._where = f"{path}, task {table.name!r}"
         self._table = table
         self._steps = table.steps or [table]
@@ -126,10 +126,10 @@ def read_scenario(path: Path | str) -> list[EditorTask]:
     with place(str(path)):
         file = msgspec.convert(content, _ScenarioTable)
     tasks: dict[str, EditorTask] = {}
-    for index, raw in enumerate(file.tasks):
-        with place(f"{path}, task {raw.get('name', index + 1)!r}"):
+    for number, raw in enumerate(file.tasks, 1):
+        with place(f"{path}, task {raw.get('name', number)!r}"):
             table = msgspec.convert(raw, _TaskTable)
             if table.name in tasks:
                 raise RigError("another task has this name; rename one")
-            tasks[table.name] = EditorTask(path, file.scenario, index // file.block_size + 1, table)
+            tasks[table.name] = EditorTask(path, file.scenario, table)
     return list(tasks.values())
