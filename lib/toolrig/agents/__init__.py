@@ -1,4 +1,4 @@
-"""Agents that a model SDK drives. Each SDK is imported only when its agent is asked for."""
+"""Agents that need an SDK. Each SDK is imported only when its agent is asked for."""
 
 import os
 

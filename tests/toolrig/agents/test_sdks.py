@@ -120,7 +120,12 @@ def test_openai_parallel_calls_keep_their_signature_and_broken_json_is_not_sent_
             "MALFORMED_FUNCTION_CALL: find(a_",
         ),
         ("gemini", {"candidates": [{"finishReason": "SAFETY"}]}, "malformed", "SAFETY"),
-        ("gemini", {"promptFeedback": {"blockReason": "X"}}, "malformed", "prompt blocked: X"),
+        (
+            "gemini",
+            {"promptFeedback": {"blockReason": "OTHER"}},
+            "malformed",
+            "prompt blocked: OTHER",
+        ),
         ("gemini", gemini(text="", finish="MAX_TOKENS"), "budget", "MAX_TOKENS"),
         ("gemini", gemini(text=""), "done", None),
         ("openai", openai(text="", finish="length"), "budget", "finish reason length"),
