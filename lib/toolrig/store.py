@@ -24,10 +24,7 @@ class Store:
         """Make the folder a dataset, unless it is one."""
         self.folder.mkdir(parents=True, exist_ok=True)
         name = msgspec.json.encode(self.folder.resolve().name).decode()
-        text = (
-            f'name = {name}\norigin = "{origin}"\nsource = "toolrig"\n'
-            'files = ["*.jsonl", "*.jsonl.gz"]\n'
-        )
+        text = f'name = {name}\norigin = "{origin}"\nsource = "toolrig"\nfiles = ["*.jsonl*"]\n'
         with self._locked():
             if not (self.folder / "dataset.toml").exists():
                 write_atomically(self.folder / "dataset.toml", text.encode())
