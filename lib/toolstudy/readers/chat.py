@@ -108,7 +108,9 @@ def read_messages(messages: list[Message], tools: list[str] | None = None) -> Re
             if function := message.function_call:
                 conversation.call(None, function.name, function.arguments)
         else:
-            conversation.result(message.tool_call_id, message.name, text or content)
+            conversation.result(
+                message.tool_call_id, message.name, content if text is None else text
+            )
         if isinstance(content, list):
             _read_blocks(conversation, content)
     return conversation.fields()
@@ -132,5 +134,6 @@ def _read_blocks(conversation: Conversation, blocks: list[Any]) -> None:
             conversation.call(block.id, block.name, block.input)
         elif kind == "tool_result":
             block = msgspec.convert(raw, Block)
-            status = "rejected" if block.is_error else None
-            conversation.result(block.tool_use_id, None, text_of(block.content), status=status)
+            text = text_of(block.content)
+            result = {"error": text or "no message"} if block.is_error else text
+            conversation.result(block.tool_use_id, None, result)

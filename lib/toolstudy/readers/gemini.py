@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 
@@ -27,7 +27,7 @@ class Part(msgspec.Struct):
 
 
 class Content(msgspec.Struct):
-    role: str | None = None
+    role: Literal["user", "model", "function", "tool", "system", ""] | None = None
     parts: list[Part] | None = None
 
     def text(self) -> str:
@@ -56,6 +56,11 @@ class Entry(Content):
     usage_metadata: Usage | None = None
 
 
+class Candidate(msgspec.Struct):
+    content: Content | None = None
+    finish_reason: str | None = None
+
+
 class Tool(msgspec.Struct):
     function_declarations: list[Function] | None = None
 
@@ -64,6 +69,8 @@ class Request(msgspec.Struct):
     contents: list[Entry]
     system_instruction: Content | str | None = None
     tools: list[Tool] | None = None
+    # The response, where it was saved with its request.
+    candidates: list[Candidate] = []
     usage_metadata: Usage | None = None
 
     def tool_names(self) -> list[str]:
@@ -102,6 +109,10 @@ def convert(record: Record) -> Record:
         usage = entry.usage_metadata.fields() if entry.usage_metadata else {}
         add_content(conversation, entry, tools=tools, **usage)
     totals = request.usage_metadata.fields() if request.usage_metadata else {}
+    if request.candidates:
+        parts = (request.candidates[0].content or Content()).parts
+        add_content(conversation, Content("model", parts), tools=tools, **totals)
+        totals = {}
     rest = {k: v for k, v in record.items() if _snake(k) not in Request.__struct_fields__}
     return conversation.fields() | totals | rest
 

@@ -14,13 +14,8 @@ MAGIC = b"httprr trace v1"
 _SIZES = re.compile(rb"(\d{1,12}) (\d{1,12})\n")
 
 
-class Candidate(msgspec.Struct):
-    content: gemini.Content | None = None
-    finish_reason: str | None = None
-
-
 class Chunk(msgspec.Struct):
-    candidates: list[Candidate] = []
+    candidates: list[gemini.Candidate] = []
     usage_metadata: gemini.Usage | None = None
     model_version: str | None = None
 

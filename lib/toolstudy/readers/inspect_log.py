@@ -228,10 +228,11 @@ def _add_turn(conversation: Conversation, message: Message, **fields: Any) -> No
 
 
 def _add_result(conversation: Conversation, reply: Message, **fields: Any) -> None:
-    result = text_of(reply.content)
+    result: Any = text_of(reply.content)
     if reply.error:
-        result = reply.error.message
-        fields["status"] = "unknown" if re.fullmatch(r"Tool \S+ not found", result) else "rejected"
+        result = {"error": reply.error.message or "no message"}
+        if re.fullmatch(r"Tool \S+ not found", reply.error.message):
+            fields["status"] = "unknown"
     conversation.result(reply.tool_call_id, reply.function, result, **fields)
 
 

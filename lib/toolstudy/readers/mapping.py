@@ -15,6 +15,8 @@ from toolstudy.readers.conversation import Record
 from toolstudy.trace import Call, Step, Turn
 
 LABELS = ("task", "model", "workflow", "scenario", "step", "trial")
+_NESTED = ("messages", "turns", "calls")
+_STATUSES = {"success": "ok", "error": "rejected", "failed": "rejected", "failure": "rejected"}
 FIELDS = (
     *(name for name in Step.__struct_fields__ if name != "extra"),
     *("steps", "calls", "messages"),
@@ -49,6 +51,7 @@ class Mapping:
         self.sources = sources
         self.path = path
         self.stem = path.name.removesuffix(".gz").rsplit(".", 1)[0]
+        self.gives_turns = any(field.split(".")[0] in _NESTED for field in sources)
         self._tried: set[str] = set()
         self._found: set[str] = set()
         self._records = 0
@@ -73,21 +76,15 @@ class Mapping:
         self._records += 1
         source = source | {"_file": self.stem}
         # What has been mapped is not kept a second time under its old name.
-        used = {
-            path.split(".")[0].split("[")[0] for f, path in self.sources.items() if f != "steps"
-        }
-        step = {key: value for key, value in step.items() if key not in used or key in FIELDS}
+        used = {path.split("[")[0] for path in self.sources.values()} - {*Step.__struct_fields__}
+        step = {key: value for key, value in step.items() if key not in used}
         if "messages" in self.sources:
             messages = self._list("messages", source)
-            step.pop("messages", None)
-            step |= read_bare(messages) if messages is not None else {}
-        elif "turns" in self.sources or "calls" in self.sources:
-            step.pop("calls", None)
-            step["turns"] = self._turns(source)
-        elif any(field.startswith(("turns.", "calls.")) for field in self.sources):
-            step["turns"] = self._turns(source)
+            step |= {"turns": None} if messages is None else _read_bare(messages)
+        elif self.gives_turns:
+            step |= {"turns": self._turns(source), "calls": None}
         for field, path in self.sources.items():
-            if field.split(".")[0] in ("steps", "messages", "turns", "calls"):
+            if field.split(".")[0] in ("steps", *_NESTED):
                 continue
             value = self._search(field, source)
             if value is None and field in LABELS:
@@ -99,11 +96,14 @@ class Mapping:
 
     def finish(self) -> None:
         """Report the sources that no record had: a misspelling must not pass for missing data."""
-        for field in sorted(self._tried - self._found - {"steps", *LABELS}):
+        for field in sorted(self._tried - self._found - {"steps", "calls.error", *LABELS}):
             problem = f"{self.path}: {field} = {self.sources[field]!r} finds nothing in any record"
-            if field in ("passed", "turns", "calls", "messages") and self._records > 1:
+            if field in ("passed", *_NESTED) and self._records > 1:
                 raise InputError(f"{problem}; correct the mapping")
             warnings.warn(problem, DataWarning, stacklevel=2)
+        if "calls" in self.sources and "turns" not in self.sources:
+            note = f"{self.path}: `turns` is not mapped, so each call is counted as one turn"
+            warnings.warn(note, DataWarning, stacklevel=2)
 
     def _turns(self, source: Record) -> list[Record] | None:
         """Without `turns`, `calls` is a path from the step and each call counts as one turn."""
@@ -121,7 +121,9 @@ class Mapping:
 
     def _call(self, source: Record) -> Record:
         call = self._pick("calls", source, Call)
-        if "calls.error" in self.sources and (error := self._search("calls.error", source)):
+        if isinstance(status := call.get("status"), str):
+            call["status"] = _STATUSES.get(status.lower(), status.lower())
+        if error := self._search("calls.error", source):
             # In this shape the loader reads the status, a blocked call's too, from the message.
             call["result"] = {"error": (call.get("result") or True) if error is True else error}
         return call
@@ -160,7 +162,7 @@ class Mapping:
         return value
 
 
-def read_bare(messages: list[Any]) -> Record:
+def _read_bare(messages: list[Any]) -> Record:
     """A bare list of OpenAI messages or of Gemini contents."""
     if any(isinstance(message, dict) and "parts" in message for message in messages):
         return gemini.convert({"contents": messages})

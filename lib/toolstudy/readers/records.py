@@ -100,7 +100,7 @@ def _read_json(path: Path, kind: str, mapping: Mapping) -> Found:
             yield place, InputError(f"{record!r:.60} is not an object; remove it")
             continue
         name = layout(record) if kind == "json" else kind
-        if {"messages", "turns", "calls"} & mapping.sources.keys():
+        if mapping.gives_turns:
             name = "native"
         if name == "inspect":
             samples = record.get("samples")

@@ -125,8 +125,9 @@ def _fields(table: Table, mapping: dict[str, str]) -> dict[str, int]:
     listed = ", ".join(name for name in table.names if name)[:500]
 
     def find(source: str, purpose: str) -> int:
-        found = [i for i, name in enumerate(table.names) if name == source]
-        found = found or [i for i, name in enumerate(names) if name == plain(source)]
+        found = [i for i, name in enumerate(names) if name == plain(source)]
+        if len(found) > 1 and purpose != "a field":
+            found = [i for i in found if table.names[i] == source] or found
         if len(found) != 1:
             raise InputError(
                 f"{table.path}: {len(found) or 'no'} columns are named {source!r}, {purpose}; "
@@ -141,11 +142,11 @@ def _fields(table: Table, mapping: dict[str, str]) -> dict[str, int]:
     }
     spare = []
     for index, name in enumerate(names):
-        if index in taken or not any(cell is not None for cell in table.column(index)):
+        if (index in taken and name != "task") or all(c is None for c in table.column(index)):
             continue
         if name in (*Step.__struct_fields__, *_COUNTS) and name != "extra":
             if name not in mapping:
-                fields[name] = find(name, "a field") if names.count(name) > 1 else index
+                fields[name] = find(name, "a field")
         elif name or index:  # An unnamed first column is a data frame's row number.
             spare.append(table.names[index])
             name = name or f"column_{index + 1}"

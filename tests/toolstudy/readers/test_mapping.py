@@ -1,0 +1,87 @@
+import json
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+from support.reading import answers, asks, load, load_json
+
+from toolstudy import InputError
+from toolstudy.cli import main
+
+PAGE = (Path(__file__).parents[3] / "docs" / "your-traces.md").read_text(encoding="utf-8")
+(EXPORT,) = re.findall(r"```json\n(.*?)```", PAGE, re.DOTALL)
+SETTINGS = "\n".join(re.findall(r"```toml\n(.*?)```", PAGE, re.DOTALL))
+
+
+def test_the_example_in_the_manual(tmp_path):
+    (tmp_path / "export.json").write_text(EXPORT)
+    (tmp_path / "dataset.toml").write_text(SETTINGS)
+    data = load(tmp_path)
+    columns = ["model", "workflow", "unit", "passed", "tokens", "execution_errors"]
+    assert data.steps[columns].to_numpy().tolist() == [
+        ["gemini-3-flash-preview", "all-tools", "memo", False, 920, 1],
+        ["gemini-3-flash-preview", "few-tools", "memo", True, 315, 0],
+    ]
+    assert data.design.contrasts_for("ff2")[0].pairs == [("few-tools", "all-tools")]
+    assert data.notes == []
+
+
+def test_init_finds_what_the_manual_says(tmp_path, capsys):
+    (tmp_path / "export.json").write_text(EXPORT)
+    assert main(["init", str(tmp_path)]) == 0
+    expected = tomllib.loads(SETTINGS)["map"]
+    del expected["passed"]
+    assert tomllib.loads((tmp_path / "dataset.toml").read_text())["map"] == expected
+    assert "Could not find a verdict" in capsys.readouterr().out
+
+
+def test_runs_stored_under_their_workflow_and_task(tmp_path):
+    document = {"A": {"t1": {"ok": "yes"}}, "B": {"t1": {"ok": 0}}}
+    mapping = {"steps": "*.*[]", "workflow": "_parent._key", "task": "_key", "passed": "ok"}
+    steps = load_json(tmp_path, document, mapping=mapping | {"scenario": "_file"}).steps
+    assert steps[["workflow", "task", "passed", "scenario"]].to_numpy().tolist() == [
+        ["A", "t1", True, "trace"],
+        ["B", "t1", False, "trace"],
+    ]
+
+
+def test_messages_under_another_name(tmp_path):
+    record = {"Task ID": 1, "log": {"chat": [asks(("a", "f")), answers("a", "Error: no")]}}
+    data = load_json(tmp_path, [record], mapping={"task": "Task ID", "messages": "log.chat"})
+    assert data.calls.status.tolist() == ["rejected"]
+
+
+def test_calls_without_turns_and_their_error_flags(tmp_path):
+    calls = [
+        {"tool": "f", "status": "SUCCESS"},
+        {"tool": "f", "bad": True},
+        {"tool": "f", "bad": True, "result": "SYSTEM INTERCEPT: locked"},
+    ]
+    records = [{"task": 1, "log": calls}, {"task": 2, "log": []}, {"task": 3}]
+    data = load_json(tmp_path, records, mapping={"calls": "log", "calls.error": "bad"})
+    assert data.calls.status.tolist() == ["ok", "rejected", "blocked"]
+    assert data.steps.calls.fillna(-1).tolist() == [3, 0, -1]
+    assert any("each call is counted as one turn" in note for note in data.notes)
+
+
+def test_a_mapping_applies_to_native_lines(tmp_path):
+    (tmp_path / "a.jsonl").write_text(json.dumps({"task": 1, "meta": {"arm": "B"}}) + "\n")
+    assert load(tmp_path, mapping={"workflow": "meta.arm"}).steps.workflow.tolist() == ["B"]
+
+
+@pytest.mark.parametrize(
+    ("mapping", "message"),
+    [
+        ({}, "no `task` among the keys runs.*toolstudy init"),
+        ({"steps": "rums"}, "'rums' selects nothing in an object with the keys runs"),
+        ({"steps": "runs[", "task": "id"}, "nor JMESPath"),
+        ({"steps": "runs", "task": "name"}, "record 1: task = 'name' finds nothing.*id, ok"),
+        ({"steps": "runs", "task": "id", "passed": "okay"}, "'okay' finds nothing in any record"),
+        ({"steps": "runs", "task": "id", "turns": "ok"}, "turns must be a list of objects"),
+        ({"call.tool": "name"}, "did you mean 'calls.tool'"),
+    ],
+)
+def test_a_wrong_mapping_names_the_cause(tmp_path, mapping, message):
+    with pytest.raises(InputError, match=message):
+        load_json(tmp_path, {"runs": [{"id": 1, "ok": 1}, {"id": 2, "ok": 0}]}, mapping=mapping)

@@ -1,0 +1,136 @@
+import gzip
+
+import openpyxl
+import pandas as pd
+import pytest
+from support.reading import load
+
+from toolstudy import InputError
+
+FIELDS = ["workflow", "task", "passed", "prompt_tokens", "seconds"]
+ROWS = [["Groß", "12", True, 1234, 8.5], ["B", "007", False, 900, 1200.25]]
+CLEAN = (
+    "workflow,task,passed,prompt_tokens,seconds\nGroß,12,true,1234,8.5\nB,007,false,900,1200.25\n"
+)
+GERMAN = "Workflow;Task;Passed;Prompt Tokens;Seconds\nGroß;12;ja;1.234;8,5\nB;007;nein;900;1.200,25"
+
+
+def read(folder, content, settings=None, **options):
+    (folder / "runs").write_bytes(content.encode() if isinstance(content, str) else content)
+    if settings:
+        (folder / "dataset.toml").write_text(f"[table]\n{settings}")
+    return load(folder, **options)
+
+
+def rows(data):
+    return data.steps[FIELDS].to_numpy().tolist()
+
+
+VARIANTS = {
+    "clean": CLEAN,
+    "mark": CLEAN.encode("utf-8-sig"),
+    "utf-16 tabs": CLEAN.replace(",", "\t").encode("utf-16"),
+    "windows": GERMAN.replace("\n", "\r\n").encode("cp1252"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "gzip": gzip.compress(CLEAN.encode()),
+    "sep line": "sep=;\n" + GERMAN,
+    "titles": "[draft] Results, by task;;;;\nExported today\n;;;;\n" + GERMAN + "\n;;;;\n\n",
+    "thousands": CLEAN.replace("1234", '"1,234"').replace("1200.25", '"1,200.25"'),
+    "spaces": CLEAN.replace(",", " , ").replace("1234", "1\u202f234").replace("true", "TRUE"),
+    "floats": CLEAN.replace("1234", "1234.0").replace("true", "1.0").replace("false", "0"),
+    "joined": CLEAN.replace("B,", CLEAN.splitlines()[0] + "\nB,"),
+    "totals": CLEAN + "Total,,1,2134,1208.75\n",
+    "row numbers": "".join(f"{i or ''},{line}\n" for i, line in enumerate(CLEAN.splitlines())),
+}
+
+
+@pytest.mark.parametrize("name", VARIANTS)
+def test_a_table_as_people_save_it(tmp_path, name):
+    assert rows(read(tmp_path, VARIANTS[name])) == ROWS
+
+
+def test_parquet(tmp_path):
+    pd.DataFrame(ROWS, columns=FIELDS).to_parquet(tmp_path / "runs")
+    assert rows(load(tmp_path)) == ROWS
+
+
+def workbook(folder, **sheets):
+    book = openpyxl.Workbook()
+    for name, content in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in content:
+            sheet.append(row)
+    book.save(folder / "runs.xlsx")
+    return folder
+
+
+def test_a_workbook_with_notes_and_a_title(tmp_path):
+    content = [["Results"], [], FIELDS, ["Groß", 12.0, True, 1234, 8.5], ROWS[1]]
+    assert rows(load(workbook(tmp_path, notes=[["Read me", "first"]], runs=content))) == ROWS
+
+
+def test_two_sheets_of_runs_need_a_choice(tmp_path):
+    workbook(tmp_path, first=[FIELDS, ROWS[0]], second=[FIELDS, ROWS[1]])
+    with pytest.raises(InputError, match=r"choose one of the sheets .*first, second"):
+        load(tmp_path)
+    (tmp_path / "dataset.toml").write_text('[table]\nsheet = "second"')
+    assert rows(load(tmp_path)) == ROWS[1:]
+
+
+def test_a_formula_without_a_value_is_not_an_empty_cell(tmp_path):
+    with pytest.raises(InputError, match=r"row 2: column 'seconds': '=1\+1' is not a number"):
+        load(workbook(tmp_path, runs=[["task", "seconds"], ["a", "=1+1"]]))
+
+
+def test_an_ambiguous_number_needs_evidence_or_a_setting(tmp_path):
+    text = "task;seconds\na;1.234\n"
+    with pytest.raises(InputError, match=r"line 2: column 'seconds': '1.234'.*decimal"):
+        read(tmp_path, text)
+    assert read(tmp_path, text + "b;2.5").steps.seconds[0] == 1.234
+    assert read(tmp_path, text + "b;2,5").steps.seconds[0] == 1234
+    assert read(tmp_path, text, 'decimal = ","').steps.seconds[0] == 1234
+
+
+def test_what_a_table_lacks_is_unknown(tmp_path):
+    data = read(tmp_path, "task,passed,turns,seconds,cost,code\na,n/a,3,,1.5,007\nb,no,,NA,2,1\n")
+    steps = data.steps
+    assert steps[["passed", "turns", "seconds", "calls"]].isna().to_numpy().tolist() == [
+        [True, False, True, True],
+        [False, True, True, True],
+    ]
+    assert (steps.cost.tolist(), steps.code.tolist()) == ([1.5, 2], ["007", "1"])
+
+
+def test_mapped_columns_and_own_verdict_words(tmp_path):
+    mapping = {"task": "case no", "passed": "Result", "scores.style": "Style"}
+    text = "Case No.,Result,Style\na,good,0.5\nb,bad,1\n"
+    steps = read(tmp_path, text, 'true = ["Good"]\nfalse = ["bad"]', mapping=mapping).steps
+    assert (steps.passed.tolist(), steps.score_style.tolist()) == ([True, False], [0.5, 1])
+
+
+def test_a_likely_verdict_column_is_pointed_out_but_not_read(tmp_path):
+    data = read(tmp_path, "task,success\na,true\n")
+    assert data.steps.passed.isna().all()
+    assert any("--map 'passed=success'" in note for note in data.notes)
+
+
+@pytest.mark.parametrize(
+    ("text", "mapping", "message"),
+    [
+        ("case,ok\na,1\n", {}, "no task column among case, ok; try --map 'task=case'"),
+        ("task,ok\na,1\n", {"passed": "okay"}, "no columns are named 'okay'.*task, ok"),
+        ("task,ok\na,1\n", {"pased": "ok"}, "did you mean 'passed'"),
+        ("task,passed,Passed\na,1,0\n", {}, "2 columns are named 'passed'"),
+        ("task,passed\na,maybe\n", {}, "line 2: column 'passed': 'maybe' is neither"),
+        ("task,passed,seconds\na,1,2\nb,1\n", {}, "line 3: 2 cells under a header of 3"),
+        ("task,seconds\na,1,5\n", {}, "line 2: 3 cells under a header of 2"),
+        ('task,passed\n"a,1\nb,1\n', {}, "line 2: .*check the quotes"),
+        ("workflow,task,passed\nA,a,1\n,b,1\n", {}, "line 3: column 'workflow': .* empty"),
+        ("task,trial\na,1.5\n", {}, "not a whole number"),
+        ("task,passed,seconds\na,1,2\nSource: me,,\n", {}, "line 3: only one cell"),
+        ("task,passed\n", {}, "no rows below the header"),
+    ],
+)
+def test_a_doubtful_table_names_the_cause(tmp_path, text, mapping, message):
+    with pytest.raises(InputError, match=message):
+        read(tmp_path, text, mapping=mapping)
