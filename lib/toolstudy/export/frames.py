@@ -73,7 +73,7 @@ def formatted(value: Any, fmt: Format | None = None) -> str:
     if not isinstance(value, Real):
         return str(value)
     if fmt is None:
-        whole = isinstance(value, Integral) or float(value).is_integer() or abs(value) >= 1000
+        whole = isinstance(value, Integral) or float(value).is_integer() or abs(float(value)) >= 1e3
         fmt = ",.0f" if whole else ".3g" if abs(float(value)) < 0.001 else ".3f"
     text = fmt.format(value) if "{" in fmt else format(value, fmt)
     return re.sub(r"^-(?=\d)", "−", re.sub(r"^-(?=0[^1-9]*$)", "", text))

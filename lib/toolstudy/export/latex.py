@@ -21,10 +21,18 @@ _ESCAPES = {
 _NATIVE = "ßæÆøØœŒłŁ–—‘’“”…•§°²³€£©®†‡µ½"
 _ACCENTED = re.compile("[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]")
 
-# Characters that fit a 14 cm line at each size, in an 11 pt document.
+# Widths count in digits. So many fit a 14 cm line at each size, in an 11 pt document.
 _SIZES = {r"\small": 78, r"\footnotesize": 84, r"\scriptsize": 92}
-_PADDING = 1.5  # between two columns, in characters
-_LONGEST_WORD = 14
+_PADDING = 1.5  # between two columns
+_WIDTHS = {
+    **dict.fromkeys(" .,:;'![]ijlf", 0.65),
+    **dict.fromkeys("()-rst", 0.8),
+    **dict.fromkeys("acegovxyz0123456789_–", 1.05),
+    **dict.fromkeys("bdhknpquäöü", 1.15),
+    **dict.fromkeys("MW—…", 2.1),
+}
+_OTHER_WIDTH = 1.65
+_LONGEST_WORD = 16
 _PAGE_LINES = 30
 
 
@@ -81,17 +89,23 @@ def table(
     )
 
 
+def _width(text: str) -> float:
+    """An estimate, on the wide side, for Computer Modern."""
+    return sum(9 if "[U+" in _character(c) else _WIDTHS.get(c, _OTHER_WIDTH) for c in text)
+
+
 def _least_width(column: Sequence[str], numeric: bool) -> float:
     """The narrowest a column can be: numbers stay whole, and prose needs room to be read."""
-    word = max((len(word) for cell in column for word in cell.split()), default=1)
-    longest = max(map(len, column[1:]), default=0)
-    return max(min(word, _LONGEST_WORD), longest if numeric else min(longest / 3, 22)) + _PADDING
+    words = (word for cell in column for piece in _pieces(cell) for word in piece.split())
+    word = max(map(_width, words), default=1)
+    longest = max(map(_width, column[1:]), default=0)
+    return max(word, longest if numeric else min(longest / 3, 22)) + _PADDING
 
 
 def _part(
     columns: Sequence[Sequence[str]], numeric: Sequence[bool], least: Sequence[float], title: str
 ) -> str:
-    full = [max(map(len, column)) + _PADDING for column in columns]
+    full = [max(map(_width, column)) + _PADDING for column in columns]
     size = next((s for s, room in _SIZES.items() if sum(least) <= room), r"\scriptsize")
     wrapped = sum(full) > _SIZES[size]
     widths = full
@@ -122,7 +136,10 @@ def _part(
 
 
 def _breakable(cell: str) -> str:
-    """Escape a cell so that long names may break: after _ or /, and anywhere as a last resort."""
-    pieces = re.sub(rf"(\S{{{_LONGEST_WORD}}})(?=\S)", "\\1\0", cell.replace("\0", " "))
-    pieces = re.sub(r"(?<=[_/])(?=\w)", "\0", pieces)
-    return r"\allowbreak{}".join(map(escape, pieces.split("\0")))
+    return r"\allowbreak{}".join(map(escape, _pieces(cell)))
+
+
+def _pieces(cell: str) -> list[str]:
+    """A cell cut where a long name may break: after _ or /, and anywhere as a last resort."""
+    marked = re.sub(r"(?<=[_/])(?=[^\W\d])", "\0", cell.replace("\0", " "))
+    return re.sub(rf"([^\s\0]{{{_LONGEST_WORD}}})(?=[^\s\0])", "\\1\0", marked).split("\0")
