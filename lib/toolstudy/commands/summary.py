@@ -99,11 +99,11 @@ def _doubts(steps: pd.DataFrame, table: pd.DataFrame) -> list[str]:
     for model, rows in table.groupby("model", observed=True):
         if (rows["tasks"] < tasks.get(model, 0)).any():
             doubts.append(
-                f"the workflows of {model} ran different tasks, so their rows are not comparable; "
+                f"workflows ran different tasks (model: {model}), so the rows are not comparable; "
                 "narrow them with --scenarios, or use `toolstudy compare`, which pairs by task"
             )
     if len(sources := stats.token_sources(steps)) > 1:
-        doubts.append(f"{' and '.join(sources)} token counts are neither averaged nor comparable")
+        doubts.append(f"token counts mix {' and '.join(sources)} values, which do not compare")
     partial = {"judged": "a verdict", "steps_with_tokens": "tokens", "steps_with_calls": "calls"}
     for column, what in partial.items():
         if 0 < (known := table[column].sum()) < (total := table["steps"].sum()):

@@ -157,7 +157,8 @@ class _Study:
             "Discovery reduces errors (our reading of FF2)",
             None,
             f"Pass rate in points: {self.gains('BC')}. {self.costs('BC')} But the catalogue "
-            f"changes too (tools: {self.gains('BC', 'exposed')}). C's control, A, ran another bench.",
+            f"changes too (tools: {self.gains('BC', 'exposed')}), and C's own control, A, ran "
+            "another bench.",
         )
 
     def restrictions(self) -> Iterator[Check]:
@@ -285,7 +286,7 @@ class _Study:
             "S27",
             "Each error has one of three classes; the FSM has eight states; discovery saves 98%",
             None,
-            "No errors are tabulated, three states are named, and the 98% is cited from other work.",
+            "No errors are tabulated, three states are named, and the 98% is from other work.",
         )
 
 

@@ -6,10 +6,12 @@ estimates, and the tests on them treat steps as independent, which flatters them
 """
 
 from collections.abc import Iterator
+from itertools import combinations
 
+import numpy as np
 import pandas as pd
 
-from toolstudy.stats import ALPHA, mcnemar_power, rate_interval, tasks_needed
+from toolstudy.stats import ALPHA, holm, mcnemar_power, rate_interval, tasks_needed
 
 _MOST_STEPS = 1_000
 
@@ -29,11 +31,11 @@ def fitting(percent: int, calls: float | None = None) -> Iterator[tuple[int, int
             yield passes, n
 
 
-def fisher_against_perfect(passes: int, n: int) -> float:
-    """Two-sided p of Fisher's exact test against an arm that passes all of as many steps."""
+def _fisher(*arms: tuple[int, int]) -> float:
+    """Two-sided p of Fisher's exact test on two (passes, steps) counts."""
     from scipy.stats import fisher_exact
 
-    return float(fisher_exact([[passes, n - passes], [n, 0]]).pvalue)
+    return float(fisher_exact([[passes, n - passes] for passes, n in arms]).pvalue)
 
 
 def smallest_sizes(table: pd.DataFrame) -> pd.DataFrame:
@@ -51,8 +53,8 @@ def smallest_sizes(table: pd.DataFrame) -> pd.DataFrame:
         found = sizes | dict(zip(["ci_low", "ci_high"], rate_interval(passes, n), strict=True))
         if passes < n and row.bench in perfect:
             fits = fitting(row.pass_percent, row.calls)
-            enough = (size for count, size in fits if fisher_against_perfect(count, size) < ALPHA)
-            found |= {"p": fisher_against_perfect(passes, n), "n_significant": next(enough, None)}
+            enough = (m for count, m in fits if _fisher((count, m), (m, m)) < ALPHA)
+            found |= {"p": _fisher((passes, n), (n, n)), "n_significant": next(enough, None)}
         rows.append(found)
     columns = ["n_from_rate", "passes", "n", "ci_low", "ci_high", "p", "n_significant"]
     return table[["bench", "pass_percent", "calls"]].join(pd.DataFrame(rows, table.index, columns))
@@ -62,6 +64,24 @@ def common_size(rows: pd.DataFrame) -> int:
     """The smallest number of steps that fits all these rows at once."""
     sizes = [{n for _, n in fitting(row.pass_percent, row.calls)} for row in rows.itertuples()]
     return min(set.intersection(*sizes))
+
+
+def pairwise_tests(rows: pd.DataFrame) -> pd.DataFrame:
+    """Fisher's test on every pair of rows, at their smallest sizes and at their common size.
+
+    Columns: sizes, pairs, smallest_p, significant, significant_after_holm.
+    """
+    n = common_size(rows)
+    cases = {
+        "each row's smallest": smallest_sizes(rows)[["passes", "n"]].to_numpy().tolist(),
+        f"{n} steps in every row": [(_count(rate, 100, n), n) for rate in rows["pass_percent"]],
+    }
+    results = []
+    for name, counts in cases.items():
+        p = np.array([_fisher(*pair) for pair in combinations(counts, 2)])
+        results.append((name, len(p), p.min(), (p < ALPHA).sum(), (holm(p) < ALPHA).sum()))
+    columns = ["sizes", "pairs", "smallest_p", "significant", "significant_after_holm"]
+    return pd.DataFrame(results, columns=columns)
 
 
 def fixed_workflow_power(table: pd.DataFrame) -> pd.DataFrame:

@@ -22,7 +22,7 @@ def error_after_error(calls: pd.DataFrame, by: Sequence[str] = ()) -> pd.DataFra
     pairs), p (exact, one-sided). The calls must have been loaded with their arguments.
     """
     require_one_model(calls)
-    calls = calls[calls["status"].notna()].sort_values(["row", "call"])
+    calls = calls[calls["status"].notna() & ~calls["outage"]].sort_values(["row", "call"])
     calls = calls.assign(failed=(calls["status"] != "ok").astype(bool))
     same = calls[["row", "tool", "arguments", "failed"]]
     retry = (same == same.shift()).fillna(False).all(axis=1) & calls["failed"]

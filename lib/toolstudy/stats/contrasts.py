@@ -138,7 +138,8 @@ def _rows(
     def labels(kind: str, pairs: list[Pair], note: str = "") -> dict[str, Any]:
         treatment, control = (", ".join(side) for side in zip(*pairs, strict=True))
         name = _name(pairs) if len(pairs) == 1 else "interaction" if weights else "pooled"
-        return dict(kind=kind, pair=name, treatment=treatment, control=control, note=note)  # noqa: C408
+        sides = {"treatment": treatment, "control": control}
+        return {"kind": kind, "pair": name, "note": note} | sides
 
     pairs, note = available(means, planned, metric), _lack(arms, means, planned, metric)
     if metric == "tokens" and len(sources := token_sources(arms)) > 1:
