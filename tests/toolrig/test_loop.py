@@ -16,7 +16,8 @@ def analysed(episode, folder):
 def stale_index():
     episode = Episode(first_job("A"))
     edits = [made for made in episode.finish().expected_calls if made.route == "primitive"]
-    for made in edits:
+    # The first edit moves the second one's target.
+    for made in edits[:2]:
         call(episode, made.tool, **{name: values[0] for name, values in made.arguments.items()})
     return episode
 
