@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 _ROWS_ON_SCREEN = 60
 _NOTES_ON_SCREEN = 5
+_TASKS_IN_REPORT = 1000
 
 
 class Chapter:
@@ -158,18 +159,18 @@ class Chapter:
     def evidence(self, name: str, per_task: pd.DataFrame, workflows: Sequence[str] = ()) -> None:
         """Save the tasks behind a contrast, a row for each `unit`.
 
-        The report links each task to its traces, with `workflows` side by side.
+        The report links each task to its traces, with the row's `treatment` and `control` side
+        by side where it has such columns, and otherwise `workflows`.
         """
         stem, per_task = self._stem("evidence", name), frames.flatten(per_task)
         self._write(f"{stem}.csv", frames.to_csv(per_task))
-        pair = ",".join(quote(workflow, safe="") for workflow in workflows)
-        per_task = per_task[["unit", *per_task.columns.drop("unit")]]
-        links = [f"task={quote(str(unit), safe='')}&workflows={pair}" for unit in per_task["unit"]]
+        listed = per_task[["unit", *per_task.columns.drop("unit")]].head(_TASKS_IN_REPORT)
+        links = [_trace_link(row, workflows) for row in listed.to_dict("records")]
         caption = f"The {_count(per_task['unit'].nunique(), 'task')} behind {name}"
         block = {"kind": "evidence", "name": stem, "caption": caption, "links": links}
         self._show(
             {"text/html": _caption_html("", f"{caption}: {self.name}/{stem}.csv")},
-            {**block, **frames.grid(per_task)},
+            {**block, **frames.grid(listed), "total": len(per_task)},
         )
 
     def number(self, name: str, value: Any, fmt: frames.Format | None = None) -> str:
@@ -212,9 +213,10 @@ class Chapter:
 
     def _stem(self, kind: str, name: str) -> str:
         """A file name of this result's own, also where the file system ignores case."""
-        stem = _safe(name)
-        while self._stems.setdefault(stem.lower(), (kind, name)) != (kind, name):
-            stem += f"_{kind}"
+        base = _safe(f"tasks_{name.lower()}" if kind == "evidence" else name)
+        for stem in (base, f"{base}_{kind}", f"{base}_{kind}_{_tag(name)}"):
+            if self._stems.setdefault(stem.lower(), (kind, name)) == (kind, name):
+                break
         return stem
 
     def _write(self, file: str, content: str | bytes) -> None:
@@ -241,10 +243,16 @@ def _load(path: Path, given: Mapping[str, Any]) -> Dataset:
         return data.select(models[0] if models else None, workflows, scenarios).one_model()
 
 
+def _trace_link(row: Mapping[str, Any], workflows: Sequence[str]) -> str:
+    pair = [row.get("control"), row.get("treatment")]
+    shown = pair if all(isinstance(workflow, str) for workflow in pair) else workflows
+    names = ",".join(quote(str(workflow), safe="") for workflow in shown)
+    return f"task={quote(str(row['unit']), safe='')}&workflows={names}"
+
+
 def _safe(name: str) -> str:
-    """A name as one harmless path component. A changed name is tagged, to keep it apart."""
-    stem = re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_-")[:60]
-    return stem if name and stem == name else f"{stem or 'result'}_{_tag(name)}"
+    """A name as one harmless path component."""
+    return re.sub(r"[^A-Za-z0-9_-]+", "_", name).strip("_-")[:60] or "result"
 
 
 def _tag(name: str) -> str:

@@ -50,7 +50,7 @@ def run(args: argparse.Namespace) -> int:
     others = plan.unselected(jobs, args.data, given, args.notebooks) if only else []
     ran, dropped = reproduce(jobs, out, others=others, force=args.force)
     if dropped:
-        print(f"removed, as they came from other inputs: {', '.join(dropped)}", file=sys.stderr)
+        print(f"removed, as these inputs do not give them: {', '.join(dropped)}", file=sys.stderr)
     done = f"Ran {', '.join(ran)}." if ran else "No notebook had to run."
     print(f"{done} The report is {out / 'report.html'}")
     return 0

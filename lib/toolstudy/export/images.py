@@ -9,7 +9,7 @@ from PIL import Image
 
 DPI = 200
 _STAMP_POINTS = 6.5
-_STAMP_CHARACTERS_PER_INCH = 18
+_STAMP_CHARACTERS_PER_INCH = 21
 
 
 def stamp(figure: Figure, provenance: str, *, scripted: bool) -> Bbox:

@@ -75,7 +75,7 @@ def test_only_keeps_other_chapters_from_the_same_inputs_alone(first, project):
     assert "Ran ff2." in project.run("reproduce", "--only", "ff2")
     assert project.files() == first.files()
     project.traces(passed=1)
-    assert "other inputs: overview" in project.run("reproduce", "--only", "ff2")
+    assert "do not give them: overview" in project.run("reproduce", "--only", "ff2")
     assert not (project.out / "overview").exists()
     assert b"OverviewRate" not in project.files()["numbers.tex"]
 
@@ -201,3 +201,14 @@ def test_refreshed_notebooks_hold_outputs_and_nothing_of_the_run(tmp_path):
     (cell,) = nbformat.read(paths[0], 4).cells
     assert cell.outputs[0].data["text/plain"] == "42"
     assert cell.metadata == {"tags": ["parameters"]}
+
+
+def test_the_real_notebooks_run_on_tau_bench(public_data, tmp_path):
+    command = [sys.executable, "-m", "toolstudy", "reproduce", "--data", public_data / "tau-bench"]
+    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    out = tmp_path / "figures-tau-bench"
+    assert {path.name for path in out.iterdir() if path.is_dir()} == set(plan.GENERAL)
+    assert "50 tasks, 200 steps" in (out / "report.html").read_text(encoding="utf-8")
+    for path in out.rglob("*.*"):
+        assert str(public_data).encode() not in path.read_bytes(), path
