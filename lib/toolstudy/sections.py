@@ -73,7 +73,7 @@ class Contrasts:
         means = {"treatment_mean": "Treated", "control_mean": "Control"}
         columns = means | {"estimate": "Difference (pp)", "tally": "W/T/L", **_P, "min_p": "Min. p"}
         self._table("pass", rows, f"{caption}, with tasks won, tied and lost", PASS_METHOD, columns)
-        self._say(["passed"])
+        self._say(["passed"], margin)
 
     def errors(self) -> None:
         """Differences in errors (rejected calls and unknown tools), and in blocked calls."""
@@ -108,24 +108,33 @@ class Contrasts:
         if limits := sentences.cost_limits(self.steps):
             self.chapter.say(limits)
 
+    def overview(self, caption: str) -> None:
+        """Every outcome in one table, for contrasts that do not merit a figure each."""
+        rows = self.rows("passed", "errors", "tokens", "calls", "seconds")
+        columns = {"metric": "Outcome", "estimate": "Estimate", "p": "p"}
+        self._table("all", rows, caption, f"Pass rates in pp. {COST_METHOD}", columns)
+        self.conclude()
+
     def conclude(self) -> None:
         """The answer in brief: every outcome of the leading contrasts, by verdict."""
         rows = self.rows("passed", "errors", "tokens", "calls", "seconds")
         if rows.empty:
             self.chapter.missing("No contrast has data, so this dataset leaves the question open.")
             return
-        lines = [
-            f"- {self._title(own.iloc[0])} {sentences.by_verdict(own, own['metric'].map(METRICS))}."
+        parts = [
+            f"{self._title(own.iloc[0])}\n\n"
+            + sentences.by_verdict(own, own["metric"].map(METRICS), all_sizes=True)
             for _, own in rows[self._leading(rows)].groupby("contrast", sort=False)
         ]
-        passing = self.rows("passed")[["treatment_mean", "control_mean"]]
-        if passing.min(axis=None) >= sentences.NEAR_CEILING:
-            lines.append(
-                f"\nEvery side passes at least {sentences.percent(passing.min(axis=None))} of its "
-                "steps. At this ceiling the tasks cannot rank the workflows by accuracy; only "
-                "errors and costs can tell them apart."
+        passing = self.rows("passed").query("pair != 'interaction'")
+        lowest = passing[["treatment_mean", "control_mean"]].min(axis=None)
+        if lowest >= sentences.NEAR_CEILING and not passing["verdict"].isin(stats.FINDINGS).any():
+            parts.append(
+                f"No side of any contrast passes less than {sentences.percent(lowest)}. At this "
+                "ceiling the tasks do not rank the workflows by accuracy, which leaves errors and "
+                "costs to tell them apart."
             )
-        self.chapter.say("\n".join(lines))
+        self.chapter.say("\n\n".join(parts))
 
     def _introduce(self, question: str) -> None:
         """The planned contrasts, and which of them the data cannot, or can only partly, test."""
@@ -155,7 +164,7 @@ class Contrasts:
         gaps = [
             f"- {chapter.text(row['contrast'])}: {chapter.text('; '.join(filter(None, lacks)))}."
             for _, row in best.iterrows()
-            if any(lacks := [row["note"], row["dropped"] and f"left out: {row['dropped']}"])
+            if any(lacks := [row["note"], row["dropped"] and f"leaves out {row['dropped']}"])
         ]
         if gaps:
             chapter.missing(
@@ -220,7 +229,7 @@ class Contrasts:
             steps=self.steps, method=method, formats=formats, columns=columns,
         )  # fmt: skip
 
-    def _say(self, metrics: list[str]) -> None:
+    def _say(self, metrics: list[str], margin: float | None = None) -> None:
         """The leading contrasts in full, each with its tasks as evidence, and the rest in brief."""
         chapter, rows = self.chapter, self.rows(*metrics)
         for _, row in rows.iterrows():
@@ -234,20 +243,17 @@ class Contrasts:
         for contrast, own in rows[leading].groupby("contrast", sort=False):
             first = own.iloc[0]
             results = [f"- {sentences.result(row)}" for _, row in own.iterrows()]
+            if margin:
+                results.append(f"- {sentences.against_margin(first, margin)}")
             chapter.say("\n".join([self._title(first), "", *results]))
             if pairs := self._pairs(first):
                 tasks = stats.task_differences(self.steps, pairs, first["metric"])
                 arms = [arm for pair in pairs for arm in pair]
                 chapter.evidence(f"{contrast}, {METRICS[first['metric']]}", tasks, arms)
-        if len(others := rows[~leading]):
-            lines = [
-                f"- {METRICS[metric].capitalize()}: "
-                f"{sentences.by_verdict(own, map(chapter.text, own['contrast']))}."
-                for metric, own in others.groupby("metric", sort=False)
-            ]
-            chapter.say(
-                "\n".join(["The other contrasts are not adjusted for multiplicity.\n", *lines])
-            )
+        for metric, own in rows[~leading].groupby("metric", sort=False):
+            brief = sentences.by_verdict(own, map(chapter.text, own["contrast"]))
+            title = f"**The other contrasts** ({METRICS[metric]}; not adjusted for multiplicity)."
+            chapter.say(f"{title}\n\n{brief}")
 
     def _pairs(self, row: pd.Series) -> list[tuple[str, str]]:
         """The pairs that a contrast averages. An interaction has none: it subtracts them."""
@@ -265,7 +271,12 @@ class Contrasts:
 
     def _title(self, row: pd.Series) -> str:
         name, treatment, control = map(Chapter.text, row[["contrast", "treatment", "control"]])
-        return f"**{name}** ({treatment} against {control}; {row['status']})."
+        sides = f"{treatment} against {control}"
+        if row["pair"] == "interaction":
+            pairs = self.rows(row["metric"], kind="pair")
+            own = pairs.loc[pairs["contrast"] == row["contrast"], "pair"]
+            sides = " against ".join(map(Chapter.text, own))
+        return f"**{name}** ({sides}; {row['status']})."
 
 
 def _labels(rows: pd.DataFrame) -> pd.Series:

@@ -113,45 +113,69 @@ def result(row: pd.Series) -> str:
     fmt = percent if row["metric"] == "passed" else amount
     adjusted = pd.notna(row["p_holm"])
     p = p_value(row["p_holm" if adjusted else "p"])
+    test = f" ({'Holm-adjusted' if adjusted else 'unadjusted'} p {'= ' * ('<' not in p)}{p})"
     parts = [
         f"{metric.capitalize()}: {fmt(means[0])} against {fmt(means[1])}, {estimate(row)} over "
-        f"{tasks} ({'Holm-adjusted' if adjusted else 'unadjusted'} p {'= ' * ('<' not in p)}{p}): "
-        f"**{row['verdict']}**."
+        f"{tasks}{test * (row['verdict'] != 'non-inferior')}: **{row['verdict']}**."
     ]
     if row["verdict"] == "differs":
-        parts.append("The arms are not interchangeable, but no interval shows the direction.")
-    if row["verdict"] == "inconclusive" and row["min_p"] >= ALPHA:
+        parts.append("The sides are not interchangeable, but no interval shows the direction.")
+    if row["verdict"] == "inconclusive" and row["ties"] == row["tasks"]:
+        parts.append("Every task is tied.")
+    elif row["verdict"] == "inconclusive" and row["min_p"] >= ALPHA:
         untied = count(row["tasks"] - row["ties"], "task")
-        parts.append(f"The arms differ on {untied}, too few for any p below {row['min_p']:.3g}.")
+        parts.append(f"The sides differ on {untied}, too few for any p below {row['min_p']:.3g}.")
     if row["metric"] == "passed" and min(means) >= NEAR_CEILING:
-        parts.append(f"Both sides are {'at' if min(means) == 1 else 'near'} the ceiling.")
-    if row["verdict"] in FINDINGS and pd.notna(row["firm"]):
+        parts.append(
+            "Every step passed: a ceiling." if min(means) == 1 else "Both are near the ceiling."
+        )
+    if row["verdict"] in FINDINGS and pd.notna(row["firm"]) and row["blocks"] < row["tasks"]:
         blocks = f"with the {count(row['blocks'], 'block')} as units"
         parts.append(
-            f"This is firm: the test agrees {blocks}."
+            f"It is firm, holding {blocks} too."
             if row["firm"]
-            else f"This is not firm: {blocks}, the verdict is “{row['block_verdict']}”."
+            else f"It is not firm: {blocks}, the verdict is “{row['block_verdict']}”."
         )
     return " ".join(parts)
 
 
-def by_verdict(rows: pd.DataFrame, labels: Iterable[str]) -> str:
-    """Several rows of a contrast table in brief, grouped by verdict, findings first."""
+def by_verdict(rows: pd.DataFrame, labels: Iterable[str], *, all_sizes: bool = False) -> str:
+    """Rows of a contrast table as a list, a line for each verdict, findings first."""
     groups: dict[tuple[bool, str], list[str]] = {}
     for label, (_, row) in zip(labels, rows.iterrows(), strict=True):
         found = row["verdict"] in FINDINGS
-        size = f" ({estimate(row)})" if found or row["verdict"] == "ceiling" else ""
-        groups.setdefault((not found, verdict(row)), []).append(label + size)
-    return "; ".join(f"*{word}*: {listed(groups[key, word])}" for key, word in sorted(groups))
+        sized = (found or all_sizes) and row["verdict"] != "no events"
+        groups.setdefault((not found, verdict(row)), []).append(
+            f"{label} {estimate(row)}" if sized else label
+        )
+    return "\n".join(
+        f"- *{word.capitalize()}:* {'; '.join(groups[last, word])}."
+        for last, word in sorted(groups)
+    )
 
 
-def cost_limits(steps: pd.DataFrame) -> str:
+def against_margin(row: pd.Series, margin: float) -> str:
+    """Whether a pass difference rules out a loss as large as `margin`."""
+    limit = f"a loss of {100 * margin:g} pp"
+    if row["verdict"] == "floor":
+        return "Where nothing passes, nothing can be called free."
+    if row["non_inferior"]:
+        return f"The interval ends at {points(row['ci_low'])} pp, so {limit} is ruled out."
+    if row["ci_high"] < -margin:
+        return f"The whole interval lies beyond {limit}: the change is not free."
+    return (
+        f"The interval reaches down to {points(row['ci_low'])} pp, so {limit} is not ruled out, "
+        "and the change is not shown to be free."
+    )
+
+
+def cost_limits(steps: pd.DataFrame, *, time: bool = True) -> str:
     """What a reader must know before comparing the costs of these steps; may be empty."""
     limits = []
     if (steps.loc[steps["tokens"].notna(), "token_source"] == "estimated").any():
-        limits.append("Tokens are estimated, not counted by a provider: trust ratios over totals.")
+        limits.append("Tokens are estimated, not counted by a provider.")
     if capped := steps["stop"].isin(["budget", "overflow"]).sum():
         limits.append(f"Costs are lower bounds in {count(capped, 'step')} cut off by a limit.")
-    if steps["seconds"].notna().any():
+    if time and steps["seconds"].notna().any():
         limits.append("Time is wall-clock time, and depends on the load during recording.")
     return " ".join(limits)

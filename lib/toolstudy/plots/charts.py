@@ -1,7 +1,8 @@
 """Bars, lines, distributions and grids."""
 
 import textwrap
-from itertools import cycle
+from collections.abc import Sequence
+from itertools import cycle, groupby
 from typing import Any
 
 import numpy as np
@@ -66,9 +67,11 @@ def lines(
         at = part["_place"].astype(float) + gap * (position - (len(palette) - 1) / 2)
         ax.plot(at, part[y].astype(float), marker=marker, color=shade, label=level)
         if low and high:
-            ax.vlines(at, part[low].astype(float), part[high].astype(float), shade, linewidth=0.7)
+            ax.vlines(at, part[low].astype(float), part[high].astype(float), shade, linewidth=0.5)
     if categories is None:
         label_axis(ax.xaxis, xlabel, "count")
+        if frame[x].nunique() <= 12:
+            ax.set_xticks(frame[x].unique().tolist())
     else:
         _label_columns(ax, categories, xlabel)
     ax.xaxis.grid(False)
@@ -89,6 +92,7 @@ def interaction(
     scale: Scale = "percent",
 ) -> Axes:
     """A 2×2 design: parallel lines mean no interaction. Each cell carries its `label`."""
+    ax.margins(y=0.15)
     lines(ax, cells, x, y, colour=colour, ylabel=ylabel, scale=scale)
     for side, (_, column) in enumerate(cells.dropna(subset=y).groupby(x, sort=False)):
         # The higher cell is named above its point and the lower one below, so ties stay legible.
@@ -157,29 +161,39 @@ def distributions(
     return ax
 
 
-def heatmap(ax: Axes, wide: pd.DataFrame, *, label: str = "", xlabel: str = "") -> Axes:
-    """Rates from 0% (dark) to 100% (light), so that failures stand out. Empty cells are hatched."""
+def heatmap(
+    ax: Axes, wide: pd.DataFrame, *, label: str = "", xlabel: str = "", groups: Sequence[str] = ()
+) -> Axes:
+    """Rates from 0% (dark) to 100% (light), so that failures stand out. Empty cells are hatched.
+
+    `groups` gives each column a group; runs of one group are then named instead of the columns.
+    """
     wide = wide.astype(float)
     sns.heatmap(
         wide,
         ax=ax,
         vmin=0,
         vmax=1,
-        cmap=sns.blend_palette(["#08306B", style.SKY, "#DEEBF7"], as_cmap=True),
+        cmap=sns.blend_palette(["#08306B", style.SKY, "#CFE3F5"], as_cmap=True),
         linewidths=0.4 if max(wide.shape) <= 100 else 0,
         xticklabels=False,
         yticklabels=False,
         cbar_kws={"label": label, "format": PercentFormatter(1), "fraction": 0.03, "pad": 0.02},
     )
     if wide.isna().any(axis=None):
-        hatch: dict[str, Any] = {"facecolor": "white", "edgecolor": "#BBBBBB", "hatch": "/////"}
+        hatch: dict[str, Any] = {"facecolor": "white", "edgecolor": "#D0D0D0", "hatch": "/////"}
         ax.axvspan(0, wide.shape[1], zorder=0, linewidth=0, label="no data", **hatch)
     label_rows(ax, wide.index, offset=0.5)
-    # Thirty names fit upright across the page; more would overlap.
-    if wide.shape[1] <= 30:
-        names = [str(name) for name in wide.columns]
-        upright = max(map(len, names)) * len(names) > 50
-        ax.set_xticks(np.arange(len(names)) + 0.5, names, rotation=90 if upright else 0)
+    runs = [(str(name), len(list(run))) for name, run in groupby(groups or wide.columns)]
+    ends = np.cumsum([size for _, size in runs])
+    if groups:
+        ax.vlines(ends[:-1], 0, len(wide), INK, linewidth=0.6)
+    # About 60 characters fit across the page, or 30 names set upright. More would overlap.
+    room = [60 * size / wide.shape[1] for _, size in runs]
+    if min(room) >= 2 or groups:
+        fits = all(len(name) < space for (name, _), space in zip(runs, room, strict=True))
+        centres = ends - np.array([size for _, size in runs]) / 2
+        ax.set_xticks(centres, [name for name, _ in runs], rotation=0 if fits else 90)
     ax.set(xlabel=xlabel, ylabel="")
     ax.tick_params(length=0)
     legend(ax)
@@ -188,7 +202,10 @@ def heatmap(ax: Axes, wide: pd.DataFrame, *, label: str = "", xlabel: str = "") 
 
 def _label_columns(ax: Axes, names: Any, xlabel: str) -> None:
     width = max(4, int(70 * ax.get_position().width / 0.78) // max(len(names), 1) - 1)
-    ax.set_xticks(range(len(names)), [textwrap.fill(str(name), width) for name in names])
+    ax.set_xticks(
+        range(len(names)),
+        [textwrap.fill(str(name), width, break_long_words=False) for name in names],
+    )
     ax.set(xlim=(-0.5, len(names) - 0.5), xlabel=xlabel)
 
 

@@ -69,6 +69,9 @@ def _intervals(
     palette = colours(levels) if colour else {"": INK}
     strong = frame[pooled].tolist() if pooled else [False] * len(frame)
     label_rows(ax, frame[label])
+    # A spine beside the line of no effect would look like a second one.
+    ax.spines["left"].set_visible(False)
+    ax.yaxis.grid(True, linestyle=":")
     for row, level in enumerate(levels):
         if np.isnan(values[row]):
             place = ax.get_yaxis_transform()

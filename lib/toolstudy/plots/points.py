@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from toolstudy.plots.style import GREY, INK, MARKERS, Scale, colours, label_axis, legend
 
 # Candidate places around a point, nearest first: distance in points, then direction in degrees.
-_DISTANCES = np.arange(5, 150, 4)
+_DISTANCES = np.arange(6, 130, 4)
 _ANGLES = np.radians([90, 270, 0, 180, 60, 120, 240, 300, 30, 150, 210, 330, 75, 105, 255, 285])
 
 
@@ -38,13 +38,25 @@ def scatter(
     levels = frame[colour].astype(str) if colour else pd.Series("", frame.index)
     for (level, shade), marker in zip(colours(levels).items(), cycle(MARKERS)):
         part = frame[levels == level]
-        ax.scatter(part[x], part[y], 24, shade, marker=marker, label=level, zorder=3, lw=0)
+        ax.scatter(
+            part[x],
+            part[y],
+            28,
+            shade,
+            marker=marker,
+            label=level,
+            zorder=3,
+            linewidth=0.4,
+            edgecolor="white",
+        )
+    corners = np.empty((0, 2))
     if frontier:
         best = frame[frame[frontier].astype(bool)].sort_values(x)
         ax.step(
             best[x], best[y], "o--", where="post", color=INK, linewidth=0.7, markersize=8.5,
             markerfacecolor="none", markeredgewidth=0.7, label="Pareto frontier",
         )  # fmt: skip
+        corners = np.c_[best[x].repeat(2)[1:], best[y].repeat(2)[:-1]]
     ax.margins(x=0.1, y=0.2)
     if yscale == "percent":
         # The room above 100% is for labels, and gets no ticks.
@@ -53,7 +65,8 @@ def scatter(
         ax.set_ylim(high - 1.15 * span, high + 0.25 * span)
         ticks = [tick for tick in ax.get_yticks() if max(0, high - 1.15 * span) <= tick <= 1.001]
         ax.set_yticks([tick for tick in ticks if tick <= ax.get_ylim()[1]])
-    ax.add_artist(_Labels(ax, frame[[x, y]].to_numpy(), frame[label].astype(str).tolist()))
+    names = frame[label].astype(str).tolist()
+    ax.add_artist(_Labels(ax, frame[[x, y]].to_numpy(), names, corners))
     legend(ax)
     return ax
 
@@ -61,9 +74,9 @@ def scatter(
 class _Labels(Artist):
     """Gives each label the nearest free place, anew at every drawing, when the layout is final."""
 
-    def __init__(self, ax: Axes, points: np.ndarray, names: list[str]) -> None:
+    def __init__(self, ax: Axes, points: np.ndarray, names: list[str], line: np.ndarray) -> None:
         super().__init__()
-        self.ax, self.points = ax, points
+        self.ax, self.points, self.line = ax, points, line
         self.texts = [
             ax.text(x, y, name, ha="center", va="center", in_layout=False)
             for (x, y), name in zip(points, names, strict=True)
@@ -82,7 +95,10 @@ class _Labels(Artist):
         distances = np.repeat(_DISTANCES, len(_ANGLES))[:, None] * unit
         # Obstacles are boxes, as centres and half sizes. The markers are the first of them.
         centres, halves = points, np.full(points.shape, 4.0 * unit)
-        for index in np.argsort(points[:, 0], kind="stable"):
+        corners = self.ax.transData.transform(self.line)
+        lines = np.linspace(corners[:-1], corners[1:], 30).reshape(-1, 2)
+        crowds = (np.abs(points[:, None] - points) < 10 * unit).all(axis=2).sum(axis=1)
+        for index in np.argsort(-crowds, kind="stable"):
             text, point = self.texts[index], points[index]
             half = text.get_window_extent(renderer).size / 2 + 0.8 * unit
             ends = point + directions * distances
@@ -93,7 +109,10 @@ class _Labels(Artist):
             path = point + (ends - point)[:, None] * np.linspace(0.2, 1, 7)[:, None]
             others = slice(len(points), None)
             crosses = (np.abs(path[:, :, None] - centres[others]) < halves[others]).all(axis=3)
-            best = np.argmin(4 * covers + 2 * outside + crosses.any(axis=(1, 2)))
+            struck = (np.abs(places[:, None] - lines) < half).all(axis=2).any(axis=1)
+            flaws = 8 * covers + 4 * outside + crosses.any(axis=(1, 2)) + struck
+            best = np.argmin(flaws + distances[:, 0] / (40 * unit))
+            lines = np.vstack([lines, path[best]])
             text.set_position(tuple(to_data(places[best])))
             self.leaders[index].set_data(*to_data([point, ends[best]]).T)
             centres, halves = np.vstack([centres, places[best]]), np.vstack([halves, half])

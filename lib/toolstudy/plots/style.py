@@ -54,6 +54,7 @@ STYLE: dict[Any, Any] = {
     "legend.frameon": False,
     "legend.columnspacing": 1.2,
     "legend.handletextpad": 0.5,
+    "figure.constrained_layout.wspace": 0.05,
     "savefig.dpi": 200,
 }
 
@@ -149,8 +150,8 @@ class _RoundLogLocator(ticker.Locator):
     def __call__(self) -> Any:
         axis: Any = self.axis
         low, high = sorted(axis.get_view_interval())
-        room = min(9, max(3, axis.get_tick_space() * 3 // 4))
-        if high / low > 2.5:
+        room = min(9, max(4, axis.get_tick_space() * 3 // 4))
+        if high / low > 4:
             decades = 10.0 ** np.arange(np.floor(np.log10(low)), np.log10(high))
             for steps in ([1, 1.5, 2, 3, 5, 7], [1, 2, 5], [1, 3], [1]):
                 ticks = np.outer(decades, steps).ravel()
@@ -158,5 +159,5 @@ class _RoundLogLocator(ticker.Locator):
                 if len(ticks) <= room:
                     return ticks
             return ticks[:: -(-len(ticks) // room)]
-        ticks = np.asarray(ticker.MaxNLocator(room - 1, steps=[1, 2, 5, 10]).tick_values(low, high))
+        ticks = np.asarray(ticker.MaxNLocator(room, steps=[1, 2, 5, 10]).tick_values(low, high))
         return ticks[ticks > 0]
