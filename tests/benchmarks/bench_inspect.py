@@ -74,7 +74,7 @@ def main():
 
         expected, found = theirs(), ours()
         assert len(expected) == len(found) == samples * CALLS
-        assert expected.tool_error_message.count() == (found.status != "ok").sum() == samples
+        assert expected.tool_event_error_message.count() == (found.status != "ok").sum() == samples
         assert found.result.str.startswith("Paragraph").sum() == samples * (CALLS - 1)
         baseline = min(timeit.repeat(theirs, "gc.enable()", number=1, repeat=3))
         time = min(timeit.repeat(ours, "gc.enable()", number=1, repeat=3))

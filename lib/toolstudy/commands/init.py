@@ -45,12 +45,12 @@ def run(args: argparse.Namespace) -> int:
     if target.exists():
         raise InputError(f"{target} already exists; edit it, or remove it to start again")
     paths = files.find(folder) if path.is_dir() else [path]
-    head = {"name": folder.resolve().name} if path.is_dir() else {}
+    name = folder.resolve().name if path.is_dir() else path.stem
     only = {} if path.is_dir() else {"files": [glob.escape(path.name)]}
     if shipped := public.recognise([files.sha256(each) for each in paths]):
         text = tomli_w.dumps(only) + shipped.read_text(encoding="utf-8")
     else:
-        text = tomli_w.dumps((head or {"name": path.stem}) | only) + _TEMPLATE
+        text = tomli_w.dumps({"name": name} | only) + _TEMPLATE
         text += "\n" + tomli_w.dumps({"map": _guess_mapping(paths[0])}) + _DESIGN
     with target.open("x", encoding="utf-8") as file:
         file.write(text)
@@ -90,11 +90,16 @@ def _report(paths: list[Path], config: Config) -> list[str]:
         for path in paths[:_SAMPLE]:
             try:
                 for _, found in islice(readers.read(path, config), _SAMPLE):
-                    (steps if isinstance(found, Step) else problems).append(found)  # type: ignore[arg-type]
+                    if isinstance(found, Step):
+                        steps.append(found)
+                    else:
+                        problems.append(found)
             except InputError as error:
                 problems.append(error)
     lines = [f"Could not read: {problem}" for problem in problems[:3]]
-    lines.append(f"Read {len(steps)} steps as a trial, with {len(problems)} problems.")
+    lines.append(
+        f"With these settings, a sample gave steps: {len(steps)}, problems: {len(problems)}."
+    )
     turns = [turn for step in steps for turn in step.turns or []]
     has = {
         "the task (map `task`, and `steps` if the runs are nested)": steps,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from toolstudy import files
-from toolstudy.config import Config
+from toolstudy.config import Config, refuse_newer
 from toolstudy.problems import InputError
 from toolstudy.readers import archive, httprr, native, records, table
 from toolstudy.readers.documents import Place, locate
@@ -37,7 +37,9 @@ def detect(path: Path, config: Config) -> str:
         raise InputError(f"{path}: an old or encrypted Excel file; save it as plain .xlsx or CSV")
     with files.open_text(path) as text:
         start = text.read(4096)
-    # A title such as "[draft] results" above a table is not JSON.
+    # JSON under a comment or in a Markdown fence is broken JSON. A title such as "[draft] results"
+    # above a table is not JSON.
+    start = re.sub(r"\A(\s*(```|//|#).*\n)+", "", start)
     return "json" if re.match(r'\s*(\{|\[\s*[\[\]{"]|\[?\s*\Z)', start) else "csv"
 
 
@@ -48,6 +50,9 @@ def read(path: Path, config: Config) -> Iterator[tuple[Place, Step | InputError]
         yield from native.read(path, config)
         return
     for place, record in (table if kind in TABLES else records).read(path, kind, config):
+        if isinstance(record, dict):
+            # Outside the `try`, because a newer format is no bad record that could be skipped.
+            refuse_newer(record.get("format"), locate(path, place))
         try:
             if isinstance(record, InputError):
                 raise record

@@ -25,7 +25,7 @@ def matches(record: Record) -> bool:
 
 def convert(record: Record) -> Record:
     """One session. Its time stays unknown: the gaps between events include the user's pauses."""
-    session = msgspec.convert(gemini.snake_case(record), Session)
+    session = msgspec.convert(gemini.snake_case(record), Session, strict=False)
     conversation = Conversation()
     for event in session.events:
         # A partial event is a streamed fragment that a later event repeats in full.

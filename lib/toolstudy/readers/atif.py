@@ -63,7 +63,7 @@ def matches(record: Record) -> bool:
 
 def convert(record: Record) -> Record:
     """Tokens are summed over the steps: `final_metrics` also counts other files of the run."""
-    trajectory = msgspec.convert(record, Trajectory)
+    trajectory = msgspec.convert(record, Trajectory, strict=False)
     agent = trajectory.agent
     tools = [tool.function.name for tool in agent.tool_definitions or [] if tool.function]
     conversation = Conversation()

@@ -76,7 +76,7 @@ def matches(record: Record) -> bool:
 
 def convert(record: Record) -> Record:
     """One conversation. Its other keys, such as `task` and `passed`, are read as a step's."""
-    chat = msgspec.convert(record, Chat)
+    chat = msgspec.convert(record, Chat, strict=False)
     names = [
         tool if isinstance(tool, str) else tool.function.name if tool.function else tool.name
         for tool in chat.tools or []
@@ -130,10 +130,10 @@ def _read_blocks(conversation: Conversation, blocks: list[Any]) -> None:
     for raw in blocks:
         kind = raw.get("type") if isinstance(raw, dict) else None
         if kind == "tool_use":
-            block = msgspec.convert(raw, Block)
+            block = msgspec.convert(raw, Block, strict=False)
             conversation.call(block.id, block.name, block.input)
         elif kind == "tool_result":
-            block = msgspec.convert(raw, Block)
+            block = msgspec.convert(raw, Block, strict=False)
             text = text_of(block.content)
             result = {"error": text or "no message"} if block.is_error else text
             conversation.result(block.tool_use_id, None, result)

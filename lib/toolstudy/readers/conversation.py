@@ -25,7 +25,7 @@ class Conversation:
 
     def turn(self, text: str | None = None, tools: list[str] | None = None, **fields: Any) -> None:
         """Start a model round trip. `fields` are further fields of `trace.Turn`."""
-        turn = {"calls": [], "text": text or None, "user": "\n\n".join(self._said) or None}
+        turn: Record = {"calls": [], "text": text or None, "user": "\n\n".join(self._said) or None}
         if tools is not None and tools != self._tools:
             turn["tools"] = self._tools = tools
         self.turns.append(turn | fields)

@@ -8,10 +8,12 @@ from typing import Any
 
 import msgspec
 
-from toolstudy import files
+from toolstudy import files, limits
 from toolstudy.problems import InputError
 
 Place = str | int
+# A document is held in memory whole, so it may be only this many times the longest record.
+_RECORDS_A_DOCUMENT = 16
 
 
 def parse(text: str) -> Any:
@@ -35,23 +37,34 @@ def parse(text: str) -> Any:
 
 def values(path: Path) -> Iterator[tuple[int | None, Any]]:
     """Each line's number and value, or an InputError in its place; (None, value) for a document."""
+    limit = limits.RECORD_CHARACTERS
     with files.open_text(path) as stream:
-        lines = ((number, line) for number, line in enumerate(stream, 1) if line.strip())
+        numbered = enumerate(iter(lambda: stream.readline(limit + 1), ""), 1)
+        lines = ((number, line) for number, line in numbered if line.strip())
         head = list(islice(lines, 2))
         # The second line speaks for a file whose first is broken, unless that opens an array.
         if len(head) == 2 and head[0][1].strip() != "[" and any(_is_whole(x) for _, x in head):
             for number, line in chain(head, lines):
+                _check_length(line, limit, locate(path, number))
                 try:
-                    yield number, parse(line.rstrip())
+                    yield number, parse(line.strip("\ufeff\r\n"))
                 except InputError as error:
                     yield number, error
             return
     with files.open_text(path) as stream:
-        text = stream.read()
+        text = "".join(islice(iter(lambda: stream.read(limit), ""), _RECORDS_A_DOCUMENT + 1))
+    _check_length(text, _RECORDS_A_DOCUMENT * limit, str(path))
     try:
         yield None, parse(text)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _check_length(text: str, limit: int, where: str) -> None:
+    if len(text) > limit:
+        raise InputError(
+            f"{where}: longer than the limit of {limit // limits.MB:,} MB; write one step a line"
+        )
 
 
 def _is_whole(line: str) -> bool:

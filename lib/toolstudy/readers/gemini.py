@@ -101,7 +101,7 @@ def matches(record: Record) -> bool:
 
 def convert(record: Record) -> Record:
     """One conversation. Its other keys, such as `task` and `passed`, are read as a step's."""
-    request = msgspec.convert(snake_case(record), Request)
+    request = msgspec.convert(snake_case(record), Request, strict=False)
     conversation = Conversation()
     conversation.system = request.system()
     tools = request.tool_names() or None

@@ -29,7 +29,9 @@ def convert(data: bytes) -> Record:
         if status.split()[1:2] != ["200"]:
             failures.append(status)
             continue
-        request = msgspec.convert(gemini.snake_case(parse(request_body)), gemini.Request)
+        request = msgspec.convert(
+            gemini.snake_case(parse(request_body)), gemini.Request, strict=False
+        )
         conversation.system = conversation.system or request.system()
         _add_news(conversation, request.contents)
         chunks = _chunks(response_body)
@@ -63,7 +65,7 @@ def _chunks(body: str) -> list[Chunk]:
         found = [parse(line[5:]) for line in body.split("\n") if line.startswith("data:")]
     else:
         found = whole if isinstance(whole := parse(body), list) else [whole]
-    return msgspec.convert(gemini.snake_case(found), list[Chunk])
+    return msgspec.convert(gemini.snake_case(found), list[Chunk], strict=False)
 
 
 def _exchanges(data: bytes) -> Iterator[tuple[str, str, str]]:

@@ -1,6 +1,7 @@
 """Inspect logs, as .json or as an .eval archive: each sample and epoch is one step."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
@@ -192,9 +193,7 @@ def _read_events(conversation: Conversation, sample: Sample) -> None:
                 said[str(message.id)] = before
             before = []
     retries: list[str] = []
-    for event in sample.events:
-        if event.type in ("scorer", "scorers"):
-            break  # What a grading model uses is not the agent's cost.
+    for event in _agent_events(sample.events):
         if event.event == "model" and event.error:
             retries.append(str(event.error))
         elif event.event == "model" and isinstance(output := event.output, Output):
@@ -219,6 +218,18 @@ def _read_events(conversation: Conversation, sample: Sample) -> None:
     for reply in replies.values():
         if conversation.waiting(reply.tool_call_id) is not None:
             _add_result(conversation, reply)
+
+
+def _agent_events(events: list[Event]) -> Iterator[Event]:
+    """All but the events of scorers: what a grading model uses is not the agent's cost."""
+    scorer = None
+    for event in events:
+        if scorer is None and event.type in ("scorer", "scorers"):
+            scorer = event
+        elif scorer is None:
+            yield event
+        elif event.event == "span_end" and event.id == scorer.id:
+            scorer = None
 
 
 def _add_turn(conversation: Conversation, message: Message, **fields: Any) -> None:

@@ -53,7 +53,8 @@ def is_native_lines(path: Path) -> bool:
 
 
 def _all_native(records: list[Any]) -> bool:
-    return all(isinstance(x, dict) and "task" in x and layout(x) == "native" for x in records)
+    steps = [x for x in records if isinstance(x, dict) and ("task" in x or "format" in x)]
+    return not records or (bool(steps) and all(layout(x) == "native" for x in records))
 
 
 def top_level(path: Path, split: bool = True) -> Iterator[tuple[Place, Any]]:
@@ -178,11 +179,11 @@ def _read_inspect(
         try:
             return msgspec.json.decode(raw, type=inspect_log.Sample)
         except (msgspec.DecodeError, TypeError, UnicodeError):  # Inspect writes NaN as Python does.
-            return msgspec.convert(decoded(raw), inspect_log.Sample)
+            return msgspec.convert(decoded(raw), inspect_log.Sample, strict=False)
 
     try:
         log = decoded(log)
-        header = msgspec.convert(log, inspect_log.Header)
+        header = msgspec.convert(log, inspect_log.Header, strict=False)
     except (msgspec.ValidationError, InputError) as error:
         raise InputError(f"{path}: the log's header is damaged ({error}); copy it again") from None
     read: list[tuple[str, Any, Record | InputError]] = []

@@ -19,8 +19,8 @@ from toolstudy.readers.guess import STEP_NAMES, guess_fields, plain
 from toolstudy.readers.mapping import LABELS, assign, check_fields
 from toolstudy.trace import Step
 
-_WHOLE = ("step", "trial", "seed", "format", "turn_count", "call_count")
-_WHOLE += ("prompt_tokens", "output_tokens", "thinking_tokens", "cached_tokens")
+_WHOLE = {"step", "trial", "seed", "format", "turn_count", "call_count"}
+_WHOLE |= {"prompt_tokens", "output_tokens", "thinking_tokens", "cached_tokens"}
 _NESTED = ("turns", "expected_calls", "scores")
 _COUNTS = {"turns": "turn_count", "calls": "call_count"}
 _TOTALS = ("total", "totals", "grand_total", "sum", "mean", "average", "summe", "gesamt")
@@ -47,9 +47,10 @@ class Table:
             choices = ", ".join(Options.__struct_fields__)
             raise InputError(f"dataset.toml, [table]: {error}; the keys are {choices}") from None
         self.path = path
-        self.delimiter = None
+        self.delimiter: str | None = None
         self._known = {plain(name) for name in (*config.map.values(), *Step.__struct_fields__)}
-        self._known |= {name for names in STEP_NAMES.values() for name in names}
+        # The other names of the verdict, such as `pass`, are also what its cells say.
+        self._known |= {name for f, names in STEP_NAMES.items() if f != "passed" for name in names}
         if kind == "parquet":
             rows = grids.read_parquet(path)
         elif kind == "xlsx":

@@ -37,7 +37,7 @@ def matches(record: Record) -> bool:
 
 def convert(record: Record) -> Record:
     """One episode. tau-bench counts trials from 0 and the trace format from 1."""
-    episode = msgspec.convert(record, Episode)
+    episode = msgspec.convert(record, Episode, strict=False)
     step = chat.read_messages(episode.traj) | {"task": episode.task_id, "trial": episode.trial + 1}
     if episode.info.error is not None:
         # The runner writes a reward of 0 when it catches an exception, which is not a verdict.

@@ -138,7 +138,8 @@ def test_inspect_counts_with_cache_and_thinking_inside_or_beside(tmp_path, given
 
 def test_inspect_graders_limits_errors_and_unknown_tools(tmp_path):
     graded, lost = inspect_sample(1), inspect_sample(4)
-    graded["events"] += [{"event": "span_begin", "type": "scorers"}, graded["events"][0]]
+    begin, end = {"event": "span_begin", "type": "scorer", "id": 9}, {"event": "span_end", "id": 9}
+    graded["events"] = [begin, graded["events"][0], end, *graded["events"]]
     lost["events"][1]["error"] = {"type": "parsing", "message": "Tool find not found"}
     limited = inspect_sample(2, limit={"type": "token"})
     crashed = inspect_sample(3, error={"message": "503"})
@@ -194,14 +195,37 @@ def test_one_bad_record_is_named_and_can_be_skipped(tmp_path):
     ("content", "message"),
     [
         (b'[\n{"task": 1},\n{"task": }\n]', "line 3, column 10"),
+        (b'```json\n[{"task": 1},\n{"task": 2}]\n```', "not valid JSON"),
         (b"[" * 100_000, "nested too deeply"),
         (b"PK\x03\x04 and no more", "zip archive is damaged"),
         (b"PAR1 and no more", "Parquet file is damaged"),
         (b"\xd0\xcf\x11\xe0", "old or encrypted Excel"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_a_broken_file_names_the_cause(tmp_path, content, message):
     (tmp_path / "file").write_bytes(content)
     with pytest.raises(InputError, match=message):
         load(tmp_path)
+
+
+@pytest.mark.parametrize("count", [1200.0, "1200"])
+def test_counts_written_as_floats_or_text(tmp_path, count):
+    record = {"messages": [asks(("a", "f")) | {"usage": {"prompt_tokens": count}}]}
+    assert load_json(tmp_path, record).steps.prompt_tokens.tolist() == [1200]
+
+
+def test_lines_and_documents_keep_to_the_limits(tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "RECORD_CHARACTERS", 100)
+    short, long = {"messages": [USER]}, {"messages": [USER] * 5}
+    assert len(load_json(tmp_path, [short, long]).steps) == 2
+    with pytest.raises(InputError, match="longer than the limit"):
+        load_json(tmp_path, [long] * 10)
+    (tmp_path / "a.jsonl").write_text(f"{json.dumps(short)}\n{json.dumps(long)}\n")
+    with pytest.raises(InputError, match="line 2: longer than the limit"):
+        load(tmp_path / "a.jsonl")
+
+
+def test_a_newer_format_in_an_array_cannot_be_skipped(tmp_path):
+    with pytest.raises(InputError, match=r"record 2.*newer"):
+        load_json(tmp_path, [{"task": 1}, {"task": 2, "format": 2}], skip_bad=True)

@@ -106,7 +106,7 @@ def test_axi(public_data):
         "mcp-with-toolsearch": (70, 153621, 41.1),
         "mcp-with-code-mode": (71, 137409, 43.4),
     }
-    assert steps[["calls", "failed_calls", "failure_class"]].isna().all(axis=None)
+    assert steps[["calls", "failed_calls", "response_errors"]].isna().all(axis=None)
     assert "error_count" not in steps
 
 

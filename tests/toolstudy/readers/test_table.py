@@ -108,6 +108,10 @@ def test_mapped_columns_and_own_verdict_words(tmp_path):
     assert (steps.passed.tolist(), steps.score_style.tolist()) == ([True, False], [0.5, 1])
 
 
+def test_cells_that_sound_like_names_do_not_make_a_header(tmp_path):
+    assert read(tmp_path, "task,lint,build\na,pass,ok\n").steps.task.tolist() == ["a"]
+
+
 def test_a_likely_verdict_column_is_pointed_out_but_not_read(tmp_path):
     data = read(tmp_path, "task,success\na,true\n")
     assert data.steps.passed.isna().all()
