@@ -183,7 +183,8 @@ class _Study:
             (self.rate["T"], self.rate["S"]) == (92, 100),
             f"{self.rates('TS')} T's row fits as few as {fit['passes']} of {fit['n']} steps.",
         )
-        test = f"At that size p = {fit['p']:.2g}; p < 0.05 needs {fit['n_significant']:.0f} steps."
+        test = f"At the smallest size that fits T, p = {fit['p']:.2g}; "
+        test += f"p < 0.05 needs {fit['n_significant']:.0f} steps in each arm."
         yield (
             "S14",
             "So enforcement matters where the model miscounts what it inserted",

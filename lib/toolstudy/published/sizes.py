@@ -49,12 +49,13 @@ def smallest_sizes(table: pd.DataFrame) -> pd.DataFrame:
     rows = []
     for row in table.itertuples():
         passes, n = next(fitting(row.pass_percent, row.calls))
-        sizes = {"n_from_rate": next(fitting(row.pass_percent))[1], "passes": passes, "n": n}
-        found = sizes | dict(zip(["ci_low", "ci_high"], rate_interval(passes, n), strict=True))
+        low, high = rate_interval(passes, n)
+        found = {"passes": passes, "n": n, "ci_low": low, "ci_high": high}
+        found["n_from_rate"] = next(fitting(row.pass_percent))[1]
         if passes < n and row.bench in perfect:
             fits = fitting(row.pass_percent, row.calls)
             enough = (m for count, m in fits if _fisher((count, m), (m, m)) < ALPHA)
-            found |= {"p": _fisher((passes, n), (n, n)), "n_significant": next(enough, None)}
+            found |= {"p": _fisher((passes, n), (n, n)), "n_significant": next(enough, np.nan)}
         rows.append(found)
     columns = ["n_from_rate", "passes", "n", "ci_low", "ci_high", "p", "n_significant"]
     return table[["bench", "pass_percent", "calls"]].join(pd.DataFrame(rows, table.index, columns))

@@ -104,7 +104,7 @@ def _table(
     weights: Sequence[float] | None = None,
 ) -> pd.DataFrame:
     means, blocks = task_means(steps, list(FAMILIES)), _blocks(steps)
-    rows = []
+    rows: list[dict[str, Any]] = []
     for contrast in contrasts:
         arms = steps[steps["workflow"].isin([arm for pair in contrast.pairs for arm in pair])]
         for metric, family in FAMILIES.items():

@@ -93,14 +93,24 @@ def t_test(differences: ArrayLike) -> float:
     return float(ttest_1samp(differences, 0).pvalue)
 
 
-def rate_interval(total: float, tasks: int) -> tuple[float, float]:
-    """95% Clopper–Pearson interval, with the sum of the task rates as the count of successes."""
+def rate_intervals(totals: ArrayLike, tasks: ArrayLike) -> np.ndarray:
+    """95% Clopper–Pearson limits, with the sum of the task rates as the count of successes.
+
+    The first row holds the lower limits and the second the upper; both are missing without tasks.
+    """
     from statsmodels.stats.proportion import proportion_confint
 
-    if tasks == 0:
-        return nan, nan
-    low, high = proportion_confint(total, tasks, alpha=ALPHA, method="beta")
-    return float(low), float(high)
+    counts, sizes = np.asarray(totals, dtype=float), np.asarray(tasks, dtype=float)
+    limits, known = np.full((2, len(sizes)), nan), sizes > 0
+    if known.any():
+        limits[:, known] = proportion_confint(counts[known], sizes[known], ALPHA, method="beta")
+    return limits
+
+
+def rate_interval(total: float, tasks: int) -> tuple[float, float]:
+    """The limits of `rate_intervals` for one rate."""
+    low, high = rate_intervals([total], [tasks])[:, 0].tolist()
+    return low, high
 
 
 def holm(p_values: ArrayLike) -> np.ndarray:

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from toolstudy.design import Pair
+from toolstudy.problems import InputError
 from toolstudy.stats.inference import (
     ALPHA,
     TIE,
@@ -20,7 +21,7 @@ from toolstudy.stats.inference import (
     untied,
     varies,
 )
-from toolstudy.stats.tasks import FAMILIES, task_means
+from toolstudy.stats.tasks import FAMILIES, task_means, token_sources
 
 # The verdicts that claim something. The others: inconclusive, ceiling, floor, no events, no data.
 FINDINGS = ("higher on average", "lower on average", "differs", "non-inferior")
@@ -163,6 +164,9 @@ def task_differences(
     columns = ["treatment", "control", "treatment_mean", "control_mean", "difference", "pooled"]
     if not (pairs := available(means, pairs, metric)):
         return pd.DataFrame(columns=["unit", *names.columns, *columns])
+    arms = steps["workflow"].isin([arm for pair in pairs for arm in pair])
+    if metric == "tokens" and len(sources := token_sources(steps[arms])) > 1:
+        raise InputError(f"token counts from different sources do not compare: {sources}")
     paired = Paired.of(means, pairs, metric)
     parts = []
     for treatment, control in pairs:

@@ -1,7 +1,6 @@
 """Repeated trials: pass^k (Yao et al. 2024) and pass@k (Chen et al. 2021)."""
 
 from collections.abc import Sequence
-from math import comb
 
 import pandas as pd
 
@@ -27,13 +26,18 @@ def task_pass_k(
     tasks = by_task.agg(trials="count", passes="sum").astype(int).reset_index()
     most = tasks.groupby(keys, observed=True)["trials"].transform("max")
     tasks = tasks.loc[tasks.index.repeat(most if k is None else k)]
-    tasks = tasks.assign(k=tasks.groupby(level=0).cumcount() + 1)
+    drawn = tasks.groupby(level=0).cumcount()
 
-    cases = tasks.loc[tasks["k"] <= tasks["trials"], ["trials", "passes", "k"]].drop_duplicates()
-    counts = cases.to_numpy().tolist()
-    cases["pass_hat_k"] = [comb(c, j) / comb(n, j) for n, c, j in counts]
-    cases["pass_at_k"] = [1 - comb(n - c, j) / comb(n, j) for n, c, j in counts]
-    by_unit = tasks.merge(cases, how="left").groupby([*keys, "unit", "k"], observed=True)
+    def all_from(count: pd.Series) -> pd.Series:
+        """C(count,k)/C(n,k), as the running product of (count − i)/(n − i)."""
+        left = (tasks["trials"] - drawn).where(drawn < tasks["trials"])
+        return ((count - drawn).clip(lower=0) / left).groupby(level=0).cumprod()
+
+    by_unit = tasks.assign(
+        k=drawn + 1,
+        pass_hat_k=all_from(tasks["passes"]),
+        pass_at_k=1 - all_from(tasks["trials"] - tasks["passes"]),
+    ).groupby([*keys, "unit", "k"], observed=True)
     how = {"trials": "min", "passes": "min", "pass_hat_k": "mean", "pass_at_k": "mean"}
     return by_unit.agg(how).reset_index()
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from toolstudy.problems import InputError
-from toolstudy.stats.inference import rate_interval
+from toolstudy.stats.inference import rate_intervals
 
 # The metrics of a contrast table, and the Holm family of each. `errors` counts rejected calls and
 # calls to unknown tools. `blocked` is kept apart, since only a gated workflow can block.
@@ -72,6 +72,5 @@ def task_rates(
 
 def with_rate_interval(table: pd.DataFrame, rate: str, prefix: str = "ci") -> pd.DataFrame:
     """Add the limits of the column `rate`, which is a mean over `tasks`."""
-    limits = [rate_interval(r * n, n) for r, n in zip(table[rate], table["tasks"], strict=True)]
-    columns = [f"{prefix}_low", f"{prefix}_high"]
-    return table.join(pd.DataFrame(limits, index=table.index, columns=columns, dtype=float))
+    low, high = rate_intervals(table[rate] * table["tasks"], table["tasks"])
+    return table.assign(**{f"{prefix}_low": low, f"{prefix}_high": high})

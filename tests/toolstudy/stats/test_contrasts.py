@@ -71,10 +71,11 @@ def test_a_zero_cost_gives_a_difference_and_no_ratio():
 
 
 def test_token_sources_are_not_compared():
-    row = compare(
-        tokens("A", [1, 2]), tokens("B", [3, 4], token_source="estimated"), metric="tokens"
-    )
+    arms = tokens("A", [1, 2]), tokens("B", [3, 4], token_source="estimated")
+    row = compare(*arms, metric="tokens")
     assert row["verdict"] == "no data" and "estimated, provider" in row["note"]
+    with pytest.raises(InputError, match="different sources"):
+        stats.task_differences(steps(*arms), [("B", "A")], "tokens")
 
 
 def test_models_are_not_pooled():
