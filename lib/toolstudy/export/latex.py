@@ -25,15 +25,19 @@ _ACCENTED = re.compile("[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]"
 _SIZES = {r"\small": 78, r"\footnotesize": 84, r"\scriptsize": 92}
 _PADDING = 1.5  # between two columns
 _WIDTHS = {
-    **dict.fromkeys(" .,:;'![]ijlf", 0.65),
+    **dict.fromkeys(".,:;'![]ijl", 0.58),
+    **dict.fromkeys(" \xa0f", 0.68),
     **dict.fromkeys("()-rst", 0.8),
-    **dict.fromkeys("acegovxyz0123456789_–", 1.05),
+    **dict.fromkeys("cez", 0.9),
+    **dict.fromkeys("ago0123456789/–", 1.0),
+    **dict.fromkeys("vxy_", 1.06),
     **dict.fromkeys("bdhknpquäöü", 1.15),
     **dict.fromkeys("MW—…", 2.1),
 }
 _OTHER_WIDTH = 1.65
 _LONGEST_WORD = 16
 _PAGE_LINES = 30
+_CONTINUED = "Further columns of the table above."
 
 
 def escape(text: str) -> str:
@@ -71,8 +75,12 @@ def table(
     A wide table gets smaller type and wrapped cells, and past that is set in parts that each
     repeat the first column. One too long for a page becomes a longtable.
     """
-    columns = list(zip(head, *rows, strict=True))
-    least = [_least_width(column, right) for column, right in zip(columns, numeric, strict=True)]
+    # A numeric cell breaks only between an estimate and its interval.
+    columns = [
+        [name, *(re.sub(r" (?![\[(])", "\xa0", cell) if right else cell for cell in cells)]
+        for right, name, *cells in zip(numeric, head, *rows, strict=True)
+    ]
+    least = list(map(_least_width, columns))
     parts = [[0]]
     for index in range(1, len(columns)):
         if len(parts[-1]) > 1 and sum(least[i] for i in [*parts[-1], index]) > max(_SIZES.values()):
@@ -94,12 +102,12 @@ def _width(text: str) -> float:
     return sum(9 if "[U+" in _character(c) else _WIDTHS.get(c, _OTHER_WIDTH) for c in text)
 
 
-def _least_width(column: Sequence[str], numeric: bool) -> float:
-    """The narrowest a column can be: numbers stay whole, and prose needs room to be read."""
-    words = (word for cell in column for piece in _pieces(cell) for word in piece.split())
+def _least_width(column: Sequence[str]) -> float:
+    """The narrowest a column can be: words stay whole, and prose needs room to be read."""
+    words = (word for cell in column for piece in _pieces(cell) for word in piece.split(" "))
     word = max(map(_width, words), default=1)
     longest = max(map(_width, column[1:]), default=0)
-    return max(word, longest if numeric else min(longest / 3, 22)) + _PADDING
+    return max(word, min(longest / 3, 22)) + _PADDING
 
 
 def _part(
@@ -124,15 +132,19 @@ def _part(
     style = size + r"\setlength{\tabcolsep}{3pt}"
     top = [r"\toprule", head, r"\midrule"]
     if height <= _PAGE_LINES:
-        lines = [r"\begin{table}[htbp]", r"\centering", title, style]
+        lines = [r"\begin{table}[htbp]", r"\centering\setlength{\belowcaptionskip}{6pt}"]
+        lines += [title or _CONTINUED + r"\par\smallskip", style]
         lines += [rf"\begin{{tabular}}{{{layout}}}", *top, *body, r"\bottomrule"]
         lines += [r"\end{tabular}", r"\end{table}"]
     else:
         lines = [r"\begingroup", style + r"\setlength{\LTcapwidth}{\linewidth}"]
-        lines += [rf"\begin{{longtable}}{{{layout}}}", title and title + r" \\"]
+        lines += [
+            rf"\begin{{longtable}}{{{layout}}}",
+            (title or rf"\caption*{{{_CONTINUED}}}") + r" \\",
+        ]
         lines += [*top, r"\endfirsthead", *top, r"\endhead", r"\bottomrule", r"\endfoot", *body]
         lines += [r"\end{longtable}", r"\endgroup"]
-    return "\n".join(filter(None, lines)) + "\n"
+    return "\n".join(lines) + "\n"
 
 
 def _breakable(cell: str) -> str:

@@ -46,7 +46,10 @@ class Job:
         """What keeps the job from running, if anything."""
         if not self.notebook.is_file():
             return f"the notebook {self.notebook.name} is not there"
-        return None if self.data.exists() else f"the dataset {self.data.name} is not there"
+        described = (files.CONFIG_NAME, "README.md")
+        if self.bundled and all(path.name in described for path in self.data.glob("[!.]*")):
+            return f"the bundled dataset {self.data.name} holds no data"
+        return None
 
     def recipe(self, code: str) -> Recipe:
         return Recipe(self.data.name, self.bundled, self.parameters, self._source_digest(), code)

@@ -38,6 +38,7 @@ def test_awkward_wide_and_long_tables_compile_and_fit(tmp_path, encoding):
         pd.DataFrame({"label": AWKWARD, "n": 1}),
         pd.DataFrame({"name": ["a", "b"]} | {f"mean tokens {i}": 123456.0 for i in range(25)}),
         pd.DataFrame({"tool": "apply_long_name" * 5, "why": "Some words. " * 20, "n": range(70)}),
+        pd.DataFrame({"n": range(40)} | dict.fromkeys("abcdefgh", "−10.3 [−33.4, +12.7]")),
         pd.DataFrame({"empty": [], "too": []}),
     ]
     (tmp_path / "t.tex").write_text(

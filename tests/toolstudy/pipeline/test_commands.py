@@ -13,6 +13,7 @@ import nbformat
 import pytest
 from support.tiny import LABEL, Project
 
+from toolstudy import bundled
 from toolstudy.pipeline import plan
 from toolstudy.pipeline.manifest import Parameters
 from toolstudy.pipeline.refresh import refresh
@@ -212,3 +213,13 @@ def test_the_real_notebooks_run_on_tau_bench(public_data, tmp_path):
     assert "50 tasks, 200 steps" in (out / "report.html").read_text(encoding="utf-8")
     for path in out.rglob("*.*"):
         assert str(public_data).encode() not in path.read_bytes(), path
+
+
+def test_a_bundled_dataset_with_a_description_but_no_traces_counts_as_absent(project, monkeypatch):
+    monkeypatch.setattr(bundled, "ROOT", project.root)
+    job = plan.job("ff2", None, Parameters(), None)
+    job.data.mkdir(parents=True)
+    (job.data / "dataset.toml").touch()
+    assert "holds no data" in job.absent()
+    (job.data / "A.jsonl.gz").touch()
+    assert job.absent() is None
