@@ -13,7 +13,7 @@ from toolstudy.config import Config
 from toolstudy.design import Design
 from toolstudy.error_classes import complete_calls
 from toolstudy.files import sha256
-from toolstudy.parts import Part, read_steps
+from toolstudy.parts import Part, label, read_steps
 from toolstudy.problems import InputError
 from toolstudy.trace import Label, Step
 
@@ -77,9 +77,9 @@ class Dataset:
         for column, chosen in (("model", model), ("workflow", workflows), ("scenario", scenarios)):
             if chosen is None:
                 continue
-            labels = [str(x) for x in ([chosen] if isinstance(chosen, str | int) else chosen)]
+            labels = [label(x) for x in ([chosen] if isinstance(chosen, str | int) else chosen)]
             choices = sorted(steps[column].unique())
-            unknown = [repr(label) for label in labels if label not in choices]
+            unknown = [repr(name) for name in labels if name not in choices]
             if unknown or not labels:
                 scope = "" if steps is self.steps else " in this selection"
                 problem = f"there is no {column} {', '.join(unknown)}{scope}"
@@ -128,9 +128,14 @@ class Dataset:
 
 def to_frame(table: pa.Table) -> pd.DataFrame:
     """Counts and verdicts that can be unknown get pandas' nullable types."""
-    nullable = {pa.int64(): pd.Int64Dtype(), pa.bool_(): pd.BooleanDtype()}
+    types = {
+        pa.int64(): pd.Int64Dtype(),
+        pa.bool_(): pd.BooleanDtype(),
+        # Naming the text type spares a detour through Python strings.
+        pa.large_string(): pd.StringDtype("pyarrow", na_value=float("nan")),
+    }
     columns = {
-        name: table[name].to_pandas(types_mapper=None if name in _NEVER_MISSING else nullable.get)
+        name: table[name].to_pandas(types_mapper=None if name in _NEVER_MISSING else types.get)
         for name in table.column_names
     }
     return pd.DataFrame(columns, copy=False)

@@ -68,15 +68,15 @@ def open_binary(path: Path) -> BinaryIO:
     return io.BufferedReader(_Unzipped(path, file)) if file.peek(2)[:2] == b"\x1f\x8b" else file
 
 
-def open_text(path: Path) -> TextIO:
-    """The file's text, line ends untouched: UTF-8, -16 or -32, else Windows-1252."""
+def open_text(path: Path, newline: str | None = "") -> TextIO:
+    """The file's text: UTF-8, -16 or -32, else Windows-1252. `newline` is as for `open`."""
     with open_binary(path) as file:
         head = file.read(4)
     encoding = next((name for mark, name in _MARKS.items() if head.startswith(mark)), None)
     if encoding is None and head[:2].count(0) == 1:
         encoding = "utf-16-le" if head[0] else "utf-16-be"
     errors = "replace" if encoding else "toolstudy-cp1252"
-    return io.TextIOWrapper(open_binary(path), encoding or "utf-8-sig", errors, newline="")
+    return io.TextIOWrapper(open_binary(path), encoding or "utf-8-sig", errors, newline=newline)
 
 
 def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
@@ -104,8 +104,6 @@ class _Unzipped(io.RawIOBase):
     def __init__(self, path: Path, file: io.BufferedReader) -> None:
         self.path, self.file = path, file
         self.stream = gzip.GzipFile(fileobj=file)
-        plausible = max(limits.ANY_RATIO_BYTES, limits.COMPRESSION_RATIO * path.stat().st_size)
-        self.limit = min(plausible, limits.DECOMPRESSED_BYTES)
 
     def readable(self) -> bool:
         return True
@@ -123,10 +121,13 @@ class _Unzipped(io.RawIOBase):
             raise DamagedFileError(
                 f"{self.path}: the gzip data is cut off or damaged. Copy the file again."
             ) from None
-        if self.stream.tell() > self.limit:
+        # Measured against the bytes read so far, so that the refusal comes early.
+        plausible = max(limits.ANY_RATIO_BYTES, limits.COMPRESSION_RATIO * self.file.tell())
+        if self.stream.tell() > min(plausible, limits.DECOMPRESSED_BYTES):
             raise InputError(
-                f"{self.path} expands to more than {self.limit // limits.MB:,} MB, the limit for "
-                "a gzip file of its size. If that is intended, decompress it first."
+                f"{self.path} expands to more than {limits.COMPRESSION_RATIO} times its size or "
+                f"{limits.DECOMPRESSED_BYTES // limits.MB:,} MB, the limits for gzip. If that is "
+                "intended, decompress it first."
             )
         return count
 

@@ -10,7 +10,7 @@ HTML_DEPTH = 20_000
 DECOMPRESSED_BYTES = 16 * 1024 * MB
 # Traces shrink 10 to 100 times; only one byte repeated comes near gzip's best of about 1,000.
 COMPRESSION_RATIO = 500
-ANY_RATIO_BYTES = 32 * MB
+ANY_RATIO_BYTES = 8 * MB
 
 # Cells of the Levenshtein matrix for one distance: two unrelated documents of 250 KB.
 DISTANCE_CELLS = 250_000**2

@@ -1,12 +1,11 @@
 """`load`: from a path to a `Dataset`."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import msgspec
 import pandas as pd
@@ -14,7 +13,7 @@ import pyarrow as pa
 from tqdm import tqdm
 
 from toolstudy import cache as stored
-from toolstudy import duplicates, files
+from toolstudy import duplicates, files, public
 from toolstudy.config import Config, read_config
 from toolstudy.dataset import Dataset, to_frame
 from toolstudy.limits import MB
@@ -57,8 +56,11 @@ def load(
     check_normalizer(normalizer)
     path = Path(path).expanduser()
     folder, paths, config = _locate(path)
-    config = msgspec.structs.replace(config, map=config.map | (mapping or {}))
     hashes = {file.relative_to(folder).as_posix(): files.sha256(file) for file in paths}
+    if config is None:
+        shipped = public.recognise(list(hashes.values()))
+        config = read_config(shipped) if shipped else Config()
+    config = msgspec.structs.replace(config, map=config.map | (mapping or {}))
     jobs = [
         Job(folder.absolute(), names, config, skip_bad, normalizer, text)
         for names in _groups(folder, list(hashes))
@@ -91,7 +93,7 @@ def load(
     return replace(data, steps=steps)
 
 
-def _locate(path: Path) -> tuple[Path, list[Path], Config]:
+def _locate(path: Path) -> tuple[Path, list[Path], Config | None]:
     """The folder, the files to read and their settings. A dataset's file keeps its settings."""
     if not path.exists():
         raise InputError(f"{path} does not exist. Give a trace file or a folder of them.")
@@ -99,11 +101,17 @@ def _locate(path: Path) -> tuple[Path, list[Path], Config]:
         raise InputError(f"{path} is a pipe or a device. Save the traces to a file first.")
     folder = path if path.is_dir() else path.parent
     settings = path if path.is_file() and path.suffix == ".toml" else folder / files.CONFIG_NAME
-    config = read_config(settings) if settings.is_file() else Config()
+    config = read_config(settings) if settings.is_file() else None
+    if config and config.origin == "published":
+        raise InputError(
+            f"{path} is a published summary table, not traces. Read it with toolstudy.published "
+            "or notebooks/06_published_claims.ipynb."
+        )
+    patterns = config.files if config else []
     if path in (folder, settings):
-        return folder, files.find(folder, config.files), config
-    belongs = not config.files or any(path.match(p.removeprefix("**/")) for p in config.files if p)
-    return folder, [path], config if belongs else Config()
+        return folder, files.find(folder, patterns), config
+    belongs = not patterns or path in files.find(folder, patterns)
+    return folder, [path], config if belongs else None
 
 
 def _groups(folder: Path, names: list[str]) -> Iterator[tuple[str, ...]]:
@@ -148,7 +156,7 @@ def _parts(
     return [parts[index] for index in range(len(jobs))]
 
 
-def _size(jobs: Any) -> int:
+def _size(jobs: Iterable[Job]) -> int:
     """Roughly the bytes to parse: gzip shrinks traces about tenfold."""
     paths = [job.folder / name for job in jobs for name in job.names]
     return sum(path.stat().st_size * (10 if path.suffix == ".gz" else 1) for path in paths)
@@ -220,3 +228,9 @@ def _doubts(steps: pd.DataFrame) -> Iterator[str]:
                 f"Steps {doubt}: {affected.sum():,} of {len(steps):,}, "
                 f"first at {first['file']}, {first['place']}."
             )
+    for column in ("model", "workflow", "scenario", "task"):
+        spellings: dict[str, str] = {}
+        for name in steps[column].unique():
+            if (other := spellings.setdefault(name.casefold(), name)) != name:
+                yield f"The {column}s {other!r} and {name!r} differ only in case, and count as two."
+                break

@@ -1,11 +1,14 @@
 """The work done on each file: read, score and tabulate. It may run in another process."""
 
+import gc
 import re
 import threading
 import warnings
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from unicodedata import normalize
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -21,8 +24,8 @@ TABLES = ("steps", "calls", "turns")
 _BATCH_STEPS = 1000
 # What a value too large or too deep for a table raises.
 _UNSTORABLE = (OverflowError, RecursionError, UnicodeError, pa.ArrowInvalid)
-# Catching warnings changes the state of the whole interpreter, so threads take turns.
-_CATCHING = threading.Lock()
+# The warning filters and the collector belong to the whole interpreter, so threads take turns.
+_ONE_AT_A_TIME = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -57,15 +60,15 @@ def read_steps(
 ) -> Iterator[tuple[str | int, Step | InputError]]:
     """A file's records, with the labels that they lack filled in and all labels as text."""
     defaults = config.defaults
-    model = _label(defaults.model, NOT_STATED)
-    workflow = _label(defaults.workflow, re.sub(r"(?<=[^/])\.\w+(\.gz)?$", "", name, flags=re.I))
-    scenario = _label(defaults.scenario, "all")
+    model = label(defaults.model, NOT_STATED)
+    workflow = label(defaults.workflow, re.sub(r"(?<=[^/])\.\w+(\.gz)?$", "", name, flags=re.I))
+    scenario = label(defaults.scenario, "all")
     for place, step in readers.read(folder / name, config):
         if isinstance(step, Step):
-            step.model = _label(step.model, model)
-            step.workflow = _label(step.workflow, workflow)
-            step.scenario = _label(step.scenario, scenario)
-            step.task = str(step.task)
+            step.model = label(step.model, model)
+            step.workflow = label(step.workflow, workflow)
+            step.scenario = label(step.scenario, scenario)
+            step.task = label(step.task)
             if defaults.token_source == "estimated":
                 step.token_source = "estimated"
         yield place, step
@@ -77,12 +80,16 @@ def build(job: Job, advance: Callable[[int], object] | None = None) -> Part:
     sinks = {name: pa.BufferOutputStream() for name in TABLES}
     writers = {
         name: pq.ParquetWriter(
-            sinks[name], table.schema, use_dictionary=False, write_statistics=False
+            sinks[name],
+            table.schema,
+            compression="lz4",
+            use_dictionary=False,
+            write_statistics=False,
         )
         for name, table in tabulate([], 0, patterns, job.text).items()
     }
     rows = 0
-    with _CATCHING, warnings.catch_warnings(record=True) as caught:
+    with _ONE_AT_A_TIME, _seldom_collecting(), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", DataWarning)
         for batch in _batches(job):
             try:
@@ -102,6 +109,17 @@ def build(job: Job, advance: Callable[[int], object] | None = None) -> Part:
     for name in job.names:
         notes = [note.replace(str(job.folder / name), name) for note in notes]
     return Part({name: sink.getvalue().to_pybytes() for name, sink in sinks.items()}, notes)
+
+
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """Records hold no cycles, and searching them for some takes a tenth of the time."""
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _batches(job: Job) -> Iterator[list[Entry]]:
@@ -142,7 +160,7 @@ def _storable(job: Job, entry: Entry) -> bool:
 def _refuse(job: Job, problem: str) -> None:
     if not job.skip_bad:
         hint = "" if "--skip-bad" in problem else " --skip-bad skips such records."
-        raise InputError(problem + hint)
+        raise InputError(f"{problem.removesuffix('.')}.{hint}")
     warnings.warn(f"Skipped {problem}", DataWarning, stacklevel=1)
 
 
@@ -150,5 +168,6 @@ def _where(job: Job, name: str, place: str | int) -> str:
     return f"{job.folder / name}, {f'line {place}' if isinstance(place, int) else place}"
 
 
-def _label(value: str | int | None, default: str) -> str:
-    return default if value is None or value == "" else str(value)
+def label(value: str | int | None, default: str = "") -> str:
+    """A label as text. Outer spaces and Unicode composition are invisible, so they never count."""
+    return normalize("NFC", ("" if value is None else str(value)).strip() or default)

@@ -8,12 +8,21 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
+from toolstudy.columns import (
+    Groups,
+    Numbers,
+    counts,
+    first_known,
+    json_texts,
+    labels,
+    numbers,
+    reals,
+    texts,
+)
 from toolstudy.error_classes import (
     ABORT_TOOL,
     NO_ERROR,
@@ -27,8 +36,6 @@ from toolstudy.scoring import Score
 from toolstudy.trace import Call, Step, Turn
 
 Columns = dict[str, Any]
-Numbers = NDArray[np.float64]
-_encode = msgspec.json.Encoder().encode
 
 
 class Entry(NamedTuple):
@@ -41,25 +48,6 @@ class Entry(NamedTuple):
     record: int
 
 
-class _Groups:
-    """Consecutive items grouped by their owner, such as the calls of each step."""
-
-    def __init__(self, sizes: Any) -> None:
-        self.sizes = np.asarray(sizes, dtype=np.int64)
-        self.starts = np.cumsum(self.sizes) - self.sizes
-        self.owner = np.repeat(np.arange(len(self.sizes)), self.sizes)
-        self.number = np.arange(len(self.owner)) - self.starts[self.owner] + 1
-
-    def sum(self, values: Any) -> Numbers:
-        return np.bincount(self.owner, values, len(self.sizes)).astype(float)
-
-    def reduce(self, operation: np.ufunc, values: Numbers) -> Numbers:
-        """One value an owner; NaN for one with no items."""
-        result, some = np.full(len(self.sizes), np.nan), self.sizes > 0
-        result[some] = operation.reduceat(values, self.starts[some])
-        return result
-
-
 def tabulate(
     entries: Sequence[Entry], first_row: int, patterns: Patterns, text: bool
 ) -> dict[str, pa.Table]:
@@ -67,27 +55,29 @@ def tabulate(
     steps = [entry.step for entry in entries]
     turns = [turn for step in steps for turn in step.turns or ()]
     calls = [call for turn in turns for call in turn.calls]
-    complete_calls(calls, patterns)
-    turns_of = _Groups([len(step.turns or ()) for step in steps])
-    calls_of_turn = _Groups([len(turn.calls) for turn in turns])
-    calls_of = _Groups(turns_of.sum(calls_of_turn.sizes))
+    # Most calls are plainly fine, and one look at each sets them aside.
+    doubtful = {
+        index: call
+        for index, call in enumerate(calls)
+        if call.status != "ok" or call.tool == ABORT_TOOL or type(call.arguments) is str
+    }
+    complete_calls(doubtful.values(), patterns)
+    turns_of = Groups([len(step.turns or ()) for step in steps])
+    calls_of_turn = Groups([len(turn.calls) for turn in turns])
+    calls_of = Groups(turns_of.sum(calls_of_turn.sizes))
 
     turn_rows = {
         "row": turns_of.owner + first_row,
         "turn": turns_of.number,
-        "prompt_tokens": _counts([turn.prompt_tokens for turn in turns]),
-        "output_tokens": _counts([turn.output_tokens for turn in turns]),
-        "thinking_tokens": _counts([turn.thinking_tokens for turn in turns]),
-        "cached_tokens": _counts([turn.cached_tokens for turn in turns]),
-        "seconds": _reals([turn.seconds for turn in turns]),
+        "prompt_tokens": counts([turn.prompt_tokens for turn in turns]),
+        "output_tokens": counts([turn.output_tokens for turn in turns]),
+        "thinking_tokens": counts([turn.thinking_tokens for turn in turns]),
+        "cached_tokens": counts([turn.cached_tokens for turn in turns]),
+        "seconds": reals([turn.seconds for turn in turns]),
         "tools_offered": _tools_offered(turns, turns_of),
         "calls": calls_of_turn.sizes,
     }
-    errors = {
-        index: call_error(call)
-        for index, call in enumerate(calls)
-        if call.status != "ok" or call.tool == ABORT_TOOL
-    }
+    errors = {i: error for i, call in doubtful.items() if (error := call_error(call)).kind}
     call_rows = {
         "row": calls_of.owner + first_row,
         "turn": turns_of.number[calls_of_turn.owner],
@@ -101,9 +91,9 @@ def tabulate(
         **_call_counts(steps, calls, call_rows, turns_of, calls_of),
         **_failures(entries, errors, calls_of),
         **_times(steps, turn_rows, call_rows, turns_of, calls_of),
-        **_tool_counts(_numpy(turn_rows["tools_offered"]), turns_of),
-        "prompt": _texts([step.prompt if text else None for step in steps]),
-        "answer": _texts([step.answer if text else None for step in steps]),
+        **_tool_counts(numbers(turn_rows["tools_offered"]), turns_of),
+        "prompt": texts([step.prompt if text else None for step in steps]),
+        "answer": texts([step.answer if text else None for step in steps]),
         **_sources(entries),
     }
     return {
@@ -115,15 +105,15 @@ def tabulate(
 
 def _stated(steps: list[Step]) -> Columns:
     return {
-        "model": _labels([step.model for step in steps]),
-        "workflow": _labels([step.workflow for step in steps]),
-        "scenario": _labels([step.scenario for step in steps]),
-        "task": _labels([step.task for step in steps]),
-        "step": _counts([step.step for step in steps]),
-        "trial": _counts([step.trial for step in steps]),
-        "block": _labels([step.block for step in steps]),
-        "player": _labels([step.player for step in steps]),
-        "stop": _texts([step.stop for step in steps]),
+        "model": labels([step.model for step in steps]),
+        "workflow": labels([step.workflow for step in steps]),
+        "scenario": labels([step.scenario for step in steps]),
+        "task": labels([step.task for step in steps]),
+        "step": counts([step.step for step in steps]),
+        "trial": counts([step.trial for step in steps]),
+        "block": labels([step.block for step in steps]),
+        "player": labels([step.player for step in steps]),
+        "stop": texts([step.stop for step in steps]),
         "outage": pa.array([step.stop == "outage" for step in steps], pa.bool_()),
         "stated_passed": pa.array([step.passed for step in steps], pa.bool_()),
     }
@@ -137,25 +127,25 @@ def _scores(scores: list[Score]) -> Columns:
     }
 
 
-def _tokens(steps: list[Step], turn_rows: Columns, turns_of: _Groups) -> Columns:
+def _tokens(steps: list[Step], turn_rows: Columns, turns_of: Groups) -> Columns:
     """Sums over the turns where every turn has a count, else the step's own totals."""
     totals = {}
     for name in ("prompt_tokens", "output_tokens", "thinking_tokens", "cached_tokens"):
-        by_turn = _numpy(turn_rows[name])
-        stated = _numpy(_counts([getattr(step, name) for step in steps]))
-        totals[name] = _first_known(turns_of.reduce(np.add, by_turn), stated)
+        by_turn = numbers(turn_rows[name])
+        stated = numbers(counts([getattr(step, name) for step in steps]))
+        totals[name] = first_known(turns_of.reduce(np.add, by_turn), stated)
         if name in ("thinking_tokens", "cached_tokens"):
             # Providers leave these two out of the turns that have none.
             some = turns_of.sum(~np.isnan(by_turn)) > 0
             partial = np.where(some, turns_of.sum(np.nan_to_num(by_turn)), np.nan)
-            totals[name] = _first_known(totals[name], partial)
-    context = _numpy(turn_rows["prompt_tokens"])
+            totals[name] = first_known(totals[name], partial)
+    context = numbers(turn_rows["prompt_tokens"])
     return {
-        **{name: _counts(total) for name, total in totals.items()},
-        "tokens": _counts(totals["prompt_tokens"] + totals["output_tokens"]),
-        "token_source": _texts([step.token_source for step in steps]),
-        "peak_context": _counts(turns_of.reduce(np.maximum, context)),
-        "mean_context": _reals(turns_of.reduce(np.add, context) / turns_of.sizes),
+        **{name: counts(total) for name, total in totals.items()},
+        "tokens": counts(totals["prompt_tokens"] + totals["output_tokens"]),
+        "token_source": texts([step.token_source for step in steps]),
+        "peak_context": counts(turns_of.reduce(np.maximum, context)),
+        "mean_context": reals(turns_of.reduce(np.add, context) / turns_of.sizes),
     }
 
 
@@ -165,49 +155,49 @@ def _call_columns(calls: list[Call], errors: dict[int, Error], text: bool) -> Co
     which[list(errors)] = range(len(errors))
     arguments = results = pa.nulls(len(calls), pa.large_string())
     if text:
-        arguments = _json([call.arguments for call in calls])
-        results = _json([call.result for call in calls])
+        arguments = json_texts([call.arguments for call in calls])
+        results = json_texts([call.result for call in calls])
     return {
-        "tool": _texts([call.tool for call in calls]),
+        "tool": texts([call.tool for call in calls]),
         "arguments": arguments,
         "result": results,
-        "status": _texts([call.status for call in calls]),
-        "error_class": _texts([error.kind for error in errors.values()]).take(_counts(which)),
-        "error_subtype": _texts([error.subtype for error in errors.values()]).take(_counts(which)),
-        "seconds": _reals([call.seconds for call in calls]),
+        "status": texts([call.status for call in calls]),
+        "error_class": texts([error.kind for error in errors.values()]).take(counts(which)),
+        "error_subtype": texts([error.subtype for error in errors.values()]).take(counts(which)),
+        "seconds": reals([call.seconds for call in calls]),
     }
 
 
 def _call_counts(
-    steps: list[Step], calls: list[Call], call_rows: Columns, turns_of: _Groups, calls_of: _Groups
+    steps: list[Step], calls: list[Call], call_rows: Columns, turns_of: Groups, calls_of: Groups
 ) -> Columns:
     # 1 where the calls are listed, and NaN where a count of them would be a guess.
     listed = np.array([np.nan if step.turns is None else 1.0 for step in steps])
 
     def count(column: str, *values: str) -> pa.Array:
-        matches = pc.is_in(call_rows[column], _texts(values))
-        return _counts(calls_of.sum(_numpy(matches)) * listed)
+        matches = pc.is_in(call_rows[column], texts(values))
+        return counts(calls_of.sum(numbers(matches)) * listed)
 
-    stated_turns = _numpy(_counts([step.turn_count for step in steps]))
-    stated_calls = _numpy(_counts([step.call_count for step in steps]))
+    stated_turns = numbers(counts([step.turn_count for step in steps]))
+    stated_calls = numbers(counts([step.call_count for step in steps]))
     inner = np.array([len(call.children) if call.children else 0 for call in calls])
     return {
-        "turns": _counts(_first_known(turns_of.sizes * listed, stated_turns)),
-        "calls": _counts(_first_known(calls_of.sizes * listed, stated_calls)),
+        "turns": counts(first_known(turns_of.sizes * listed, stated_turns)),
+        "calls": counts(first_known(calls_of.sizes * listed, stated_calls)),
         "failed_calls": count("status", "blocked", "rejected", "unknown"),
         "blocked_calls": count("status", "blocked"),
         "rejected_calls": count("status", "rejected"),
         "unknown_calls": count("status", "unknown"),
-        "inner_calls": _counts(calls_of.sum(inner) * listed),
+        "inner_calls": counts(calls_of.sum(inner) * listed),
         "planning_errors": count("error_class", "planning"),
         "execution_errors": count("error_class", "execution"),
     }
 
 
-def _failures(entries: Sequence[Entry], errors: dict[int, Error], calls_of: _Groups) -> Columns:
+def _failures(entries: Sequence[Entry], errors: dict[int, Error], calls_of: Groups) -> Columns:
     by_step = defaultdict(list)
-    owners, numbers = (part[list(errors)].tolist() for part in (calls_of.owner, calls_of.number))
-    for owner, number, error in zip(owners, numbers, errors.values(), strict=True):
+    owners, positions = (part[list(errors)].tolist() for part in (calls_of.owner, calls_of.number))
+    for owner, number, error in zip(owners, positions, errors.values(), strict=True):
         if entries[owner].score.passed is False:
             by_step[owner].append(Error(error.kind, error.subtype, number))
     failures = [
@@ -219,43 +209,41 @@ def _failures(entries: Sequence[Entry], errors: dict[int, Error], calls_of: _Gro
         for entry, (kind, _, _) in zip(entries, failures, strict=True)
     ]
     return {
-        "response_errors": _counts(responses),
-        "failure_class": _texts([error.kind for error in failures]),
-        "failure_subtype": _texts([error.subtype for error in failures]),
-        "evidence_call": _counts([error.call for error in failures]),
+        "response_errors": counts(responses),
+        "failure_class": texts([error.kind for error in failures]),
+        "failure_subtype": texts([error.subtype for error in failures]),
+        "evidence_call": counts([error.call for error in failures]),
     }
 
 
 def _times(
-    steps: list[Step], turn_rows: Columns, call_rows: Columns, turns_of: _Groups, calls_of: _Groups
+    steps: list[Step], turn_rows: Columns, call_rows: Columns, turns_of: Groups, calls_of: Groups
 ) -> Columns:
-    total = _numpy(_reals([step.seconds for step in steps]))
-    inference = turns_of.reduce(np.add, _numpy(turn_rows["seconds"]))
-    tools = calls_of.reduce(np.add, _numpy(call_rows["seconds"]))
+    total = numbers(reals([step.seconds for step in steps]))
+    inference = turns_of.reduce(np.add, numbers(turn_rows["seconds"]))
+    tools = calls_of.reduce(np.add, numbers(call_rows["seconds"]))
     # No calls take no time, but only a source that times its turns can be said to know that.
     tools[(calls_of.sizes == 0) & ~np.isnan(inference)] = 0
     return {
-        "seconds": _reals(total),
-        "inference_seconds": _reals(inference),
-        "tool_seconds": _reals(tools),
-        "overhead_seconds": _reals(total - inference - tools),
+        "seconds": reals(total),
+        "inference_seconds": reals(inference),
+        "tool_seconds": reals(tools),
+        "overhead_seconds": reals(total - inference - tools),
     }
 
 
-def _tools_offered(turns: list[Turn], turns_of: _Groups) -> pa.Array:
+def _tools_offered(turns: list[Turn], turns_of: Groups) -> pa.Array:
     """A list of tools holds until the next one, within its step."""
-    stated = _numpy(_counts([None if turn.tools is None else len(turn.tools) for turn in turns]))
+    stated = numbers(counts([None if turn.tools is None else len(turn.tools) for turn in turns]))
     sets_list = ~np.isnan(stated) | (turns_of.number == 1)
-    return _counts(stated[np.maximum.accumulate(np.arange(len(turns)) * sets_list)])
+    return counts(stated[np.maximum.accumulate(np.arange(len(turns)) * sets_list)])
 
 
-def _tool_counts(offered: Numbers, turns_of: _Groups) -> Columns:
+def _tool_counts(offered: Numbers, turns_of: Groups) -> Columns:
     return {
-        "tools_initial": _counts(
-            turns_of.reduce(np.add, np.where(turns_of.number > 1, 0, offered))
-        ),
-        "tools_mean": _reals(turns_of.reduce(np.add, offered) / turns_of.sizes),
-        "tools_peak": _counts(turns_of.reduce(np.maximum, offered)),
+        "tools_initial": counts(turns_of.reduce(np.add, np.where(turns_of.number > 1, 0, offered))),
+        "tools_mean": reals(turns_of.reduce(np.add, offered) / turns_of.sizes),
+        "tools_peak": counts(turns_of.reduce(np.maximum, offered)),
     }
 
 
@@ -269,38 +257,9 @@ def _sources(entries: Sequence[Entry]) -> Columns:
     ]
     places = [entry.place for entry in entries]
     return {
-        "file": _texts([entry.file for entry in entries]),
-        "line": _counts([place if isinstance(place, int) else None for place in places]),
-        "place": _texts([f"line {p}" if isinstance(p, int) else p for p in places]),
-        "record": _counts([entry.record for entry in entries]),
-        "others": _json(others),
+        "file": texts([entry.file for entry in entries]),
+        "line": counts([place if isinstance(place, int) else None for place in places]),
+        "place": texts([f"line {p}" if isinstance(p, int) else p for p in places]),
+        "record": counts([entry.record for entry in entries]),
+        "others": json_texts(others),
     }
-
-
-def _first_known(preferred: Numbers, fallback: Numbers) -> Numbers:
-    return np.where(np.isnan(preferred), fallback, preferred)
-
-
-def _numpy(array: pa.Array) -> Numbers:
-    return np.asarray(array, dtype=float)
-
-
-def _counts(values: Any) -> pa.Array:
-    return pa.array(values, pa.int64(), from_pandas=isinstance(values, np.ndarray))
-
-
-def _reals(values: Any) -> pa.Array:
-    return pa.array(values, pa.float64(), from_pandas=isinstance(values, np.ndarray))
-
-
-def _texts(values: Sequence[str | bytes | None]) -> pa.Array:
-    return pa.array(values, pa.large_string())
-
-
-def _labels(values: list[str | int | None]) -> pa.Array:
-    return _texts([None if value is None else str(value) for value in values])
-
-
-def _json(values: list[Any]) -> pa.Array:
-    """Text as it is, and anything else as JSON."""
-    return _texts([v if v is None or isinstance(v, str) else _encode(v) for v in values])

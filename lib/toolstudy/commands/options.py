@@ -3,8 +3,8 @@
 import argparse
 from pathlib import Path
 
-from toolstudy.dataset import Dataset
-from toolstudy.loading import load
+# The package imports pandas only on first use, which keeps an idle `reproduce` quick.
+import toolstudy
 
 
 def add_data_options(parser: argparse.ArgumentParser) -> None:
@@ -26,8 +26,12 @@ def add_data_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def load_selected(path: str | Path, args: argparse.Namespace, text: bool = True) -> Dataset:
-    data = load(path, mapping=args.mapping, skip_bad=args.skip_bad, text=text, progress=True)
+def load_selected(
+    path: str | Path, args: argparse.Namespace, text: bool = True
+) -> "toolstudy.Dataset":
+    data = toolstudy.load(
+        path, mapping=args.mapping, skip_bad=args.skip_bad, text=text, progress=True
+    )
     return data.select(args.model, args.workflows, args.scenarios)
 
 

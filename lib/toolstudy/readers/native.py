@@ -22,13 +22,20 @@ _VERDICTS = {
     **dict.fromkeys(["true", "yes", "y", "ja", "wahr", "pass", "passed", "1", "1.0"], True),
     **dict.fromkeys(["false", "no", "n", "nein", "falsch", "fail", "failed", "0", "0.0"], False),
 }
+
+
+class _Closed(Step, forbid_unknown_fields=True):
+    """Tells in one pass that a line has no unknown fields, which would need a second."""
+
+
+_decode_closed = msgspec.json.Decoder(_Closed).decode
 _decode_step = msgspec.json.Decoder(Step).decode
 _decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 
 def read(path: Path, config: Config) -> Iterator[tuple[int, Step | InputError]]:
     """Yield each line's number with its step, or with what is wrong with it."""
-    with files.open_text(path) as file:
+    with files.open_text(path, newline=None) as file:
         for number in count(1):
             try:
                 line = file.readline(limits.RECORD_CHARACTERS + 1)
@@ -43,11 +50,9 @@ def read(path: Path, config: Config) -> Iterator[tuple[int, Step | InputError]]:
                     f"{path}, line {number}: the record is longer than the limit of "
                     f"{limits.RECORD_CHARACTERS // limits.MB} MB. Write one step a line."
                 )
-            if step := _exact(line):
-                yield number, step
             # Files joined with `cat` or `copy` keep their marks in the middle.
-            elif line.strip(" \t\r\n\ufeff\x1a"):
-                yield number, _lenient(line.lstrip("\ufeff"), f"{path}, line {number}")
+            if line := line.lstrip(" \t\r\n\ufeff\x1a"):
+                yield number, _exact(line) or _lenient(line, f"{path}, line {number}")
 
 
 def to_step(record: dict[str, Any]) -> Step:
@@ -91,8 +96,11 @@ def to_step(record: dict[str, Any]) -> Step:
 def _exact(line: str) -> Step | None:
     """The fast path: a line that keeps to the format is decoded straight into typed records."""
     try:
-        step, fields = _decode_step(line), _decode_fields(line)
-        if not _FIELDS.issuperset(fields):
+        try:
+            step: Step = _decode_closed(line)
+            step.__class__ = Step
+        except msgspec.ValidationError:
+            step, fields = _decode_step(line), _decode_fields(line)
             unknown = {k: msgspec.json.decode(v) for k, v in fields.items() if k not in _FIELDS}
             step.extra = (step.extra or {}) | unknown
     except (msgspec.DecodeError, RecursionError):
@@ -114,7 +122,7 @@ def _lenient(line: str, where: str) -> Step | InputError:
         detail = str(error)
         if isinstance(error, json.JSONDecodeError):
             detail = f"{error.msg.removesuffix(' at')} at character {error.pos + 1}"
-        if line.endswith(("\n", "\r")):
+        if line.endswith("\n"):
             return InputError(f"{where}: not valid JSON ({detail}). Correct or remove the line.")
         return InputError(
             f"{where}: the last line is not valid JSON ({detail}), as when a crash has cut it "

@@ -1,0 +1,190 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pandas as pd
+import pytest
+from support.bulk import write_traces
+from support.jsonl import write
+
+from toolstudy import InputError, load
+from toolstudy.problems import DataWarning
+
+PASS = {"workflow": "A", "task": "t", "passed": True}
+OUTAGE = {"workflow": "A", "task": "t", "stop": "outage"}
+CALL = {"turns": [{"calls": [{"tool": "edit", "arguments": '{"a":1}', "result": "Error: no"}]}]}
+
+
+def test_a_bare_file_gets_its_labels(tmp_path):
+    data = load(write(tmp_path / "v1.5.jsonl", {"task": 7, "passed": True}))
+    labels = data.steps.loc[0, ["model", "workflow", "scenario", "task", "step", "trial"]]
+    assert labels.tolist() == ["not stated", "v1.5", "all", "7", 1, 1]
+    assert data.origin == "not stated"
+
+
+def test_only_visible_differences_part_two_labels(tmp_path):
+    tasks = enumerate(["Maß für", " Maß fu\u0308r ", "maß für"])
+    with pytest.warns(DataWarning, match="differ only in case"):
+        data = load(
+            write(tmp_path / "a.jsonl", *(PASS | {"trial": n, "task": t} for n, t in tasks))
+        )
+    assert data.steps["task"].tolist() == ["Maß für", "Maß für", "maß für"]
+
+
+def test_an_identical_record_is_dropped_with_its_calls(tmp_path):
+    write(tmp_path / "a.jsonl", PASS | CALL | {"scenario": 12})
+    write(tmp_path / "b.jsonl", {"scenario": "12", "trial": 1} | CALL | PASS)
+    with pytest.warns(DataWarning, match=r"b\.jsonl, line 1: an identical .* a\.jsonl, line 1"):
+        data = load(tmp_path)
+    assert (len(data.steps), len(data.calls), len(data.turns)) == (1, 1, 1)
+
+
+@pytest.mark.parametrize("second", [PASS | {"passed": False}, PASS | {"system": "x"}, OUTAGE])
+def test_a_conflict_names_both_places(tmp_path, second):
+    with pytest.raises(InputError, match=r"a\.jsonl, line 1 and a\.jsonl, line 2.*task t"):
+        load(write(tmp_path / "a.jsonl", PASS, second), skip_bad=True)
+
+
+def test_a_retry_replaces_its_outages(tmp_path):
+    write(tmp_path / "again.jsonl", OUTAGE | {"seconds": 1}, PASS)
+    write(tmp_path / "first.jsonl", OUTAGE, OUTAGE | {"task": "u", "passed": False})
+    with pytest.warns(DataWarning, match="run again: 2"):
+        steps = load(tmp_path).steps
+    assert steps["passed"].tolist() == [True, pd.NA]
+    assert steps["retries"].tolist() == [2, 0]
+    assert steps["outage"].tolist() == [False, True]
+
+
+def test_the_distance_decides_and_doubts_are_reported(tmp_path):
+    wrong = PASS | {"final_html": "a", "reference_html": "b"}
+    with pytest.warns(DataWarning):
+        data = load(write(tmp_path / "a.jsonl", wrong, {"task": "u", "reference_html": "b"}))
+    assert data.steps["passed"].tolist() == [False, pd.NA]
+    assert "disagrees with the distance, which decides: 1 of 2" in data.notes[0]
+    assert "no verdict" in data.notes[1] and "line 2" in data.notes[1]
+
+
+def test_unknown_fields_become_columns_and_never_replace_ours(tmp_path):
+    first = PASS | {"heat": 0.5, "mixed": 1, "distance": 9, "meta": {"a": [1]}, "big": 10**30}
+    second = PASS | {"trial": 2, "mixed": "x", "scores": {"judge": True}}
+    steps = load(write(tmp_path / "a.jsonl", first, second, PASS | {"trial": 3})).steps
+    assert steps.loc[0, ["heat", "extra_distance", "meta"]].tolist() == [0.5, 9, {"a": [1]}]
+    assert steps["mixed"].tolist()[:2] == [1, "x"]
+    assert steps["score_judge"].tolist() == [pd.NA, True, pd.NA]
+    assert steps["distance"].isna().all()
+
+
+@pytest.mark.parametrize(
+    ("unit", "expected"),
+    [("task", ["1/t", "2/t", "u"]), ("step", ["1/t/1", "2/t/1", "u/1"]), ("kind", ["x"] * 3)],
+)
+def test_units(tmp_path, unit, expected):
+    (tmp_path / "dataset.toml").write_text(f'unit = "{unit}"')
+    keys = [(1, "t"), (2, "t"), (2, "u")]
+    write(tmp_path / "a.jsonl", *(PASS | {"scenario": s, "task": t, "kind": "x"} for s, t in keys))
+    assert load(tmp_path).steps["unit"].tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ("format = 2\nnew_key = 1", "newer than format 1"),
+        ('nmae = "x"', "unknown field `nmae`.*name"),
+        ('origin = "real"', "published, recorded or scripted"),
+        ("name = ", "line 1|end of document"),
+        ('files = ["*.csv"]', "matches no file"),
+        ('unit = "room"', "not every step"),
+        ('[status]\nblocked = ["("]', "no regular expression"),
+    ],
+)
+def test_bad_settings(tmp_path, settings, message):
+    write(tmp_path / "a.jsonl", PASS)
+    (tmp_path / "dataset.toml").write_text(settings)
+    with pytest.raises(InputError, match=message) as caught:
+        load(tmp_path)
+    assert "dataset.toml" in str(caught.value)
+
+
+def test_what_counts_as_data_in_a_folder(tmp_path):
+    with pytest.raises(InputError, match="does not exist"):
+        load(tmp_path / "one")
+    for name in ("README.md", "LICENSE", ".DS_Store", ".git/x.jsonl", "dataset.toml"):
+        write(tmp_path / "one" / name)
+    with pytest.raises(InputError, match="no trace files"):
+        load(tmp_path / "one")
+    write(tmp_path / "one/runs/a.jsonl", PASS)
+    assert list(load(tmp_path / "one").files) == ["runs/a.jsonl"]
+    with pytest.raises(InputError, match="never pooled"):
+        load(tmp_path)
+
+
+def test_selection_keeps_rows_and_names_the_choices(tmp_path):
+    other = PASS | CALL | {"model": "n", "workflow": "B", "scenario": 12}
+    data = load(write(tmp_path / "a.jsonl", PASS | CALL | {"model": "m"}, other))
+    chosen = data.select(workflows=["B"], scenarios=[12]).one_model()
+    assert chosen.steps.index.tolist() == chosen.calls["row"].tolist() == [1]
+    with pytest.raises(InputError, match="--model: m, n"):
+        data.one_model()
+    with pytest.raises(InputError, match=r"no workflow 'B' in this selection\. Choose from A\."):
+        data.select(model="m", workflows="B")
+    with pytest.raises(InputError, match="no scenario is selected"):
+        data.select(scenarios=[])
+
+
+def test_text_can_be_left_out_and_read_again(tmp_path):
+    path = write(tmp_path / "a.jsonl", PASS, PASS | CALL | {"trial": 2, "prompt": "Do it"})
+    assert load(path).calls.loc[0, ["arguments", "result"]].tolist() == ['{"a":1}', "Error: no"]
+    data = load(path, text=False)
+    assert data.calls[["arguments", "result"]].isna().all(axis=None)
+    assert data.steps["prompt"].isna().all()
+    [(row, step)] = data.records([1])
+    assert (row, step.prompt, step.turns[0].calls[0].status) == (1, "Do it", "rejected")
+    write(path, PASS)
+    with pytest.raises(InputError, match="has changed"):
+        list(data.records())
+
+
+def assert_same_with(executor, folder):
+    write_traces(folder, 60, files=3)
+    alone, shared = load(folder, cache=False), load(folder, cache=False, executor=executor)
+    for name in ("steps", "calls", "turns"):
+        pd.testing.assert_frame_equal(getattr(shared, name), getattr(alone, name))
+    write(folder / "z.jsonl", PASS, PASS | {"stop": "never"})
+    with pytest.raises(InputError, match=r"z\.jsonl, line 2"):
+        load(folder, cache=False, executor=executor)
+
+
+def test_threads(tmp_path):
+    with ThreadPoolExecutor(3) as executor:
+        assert_same_with(executor, tmp_path)
+
+
+def test_a_local_dask_cluster(tmp_path):
+    from distributed import Client, LocalCluster
+
+    with (
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+        assert_same_with(client.get_executor(), tmp_path)
+        assert sum(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) >= 3
+
+
+def test_the_default_pool_does_not_run_an_unguarded_script_again(tmp_path):
+    write_traces(tmp_path, 40, files=2)
+    (tmp_path / "script.py").write_text(
+        "import loky, sys\n"
+        "from toolstudy import loading\n"
+        "loading._PARALLEL_BYTES, loky.cpu_count = 0, lambda: 2\n"
+        "sys.modules['toolstudy.parts'].readers = None\n"
+        "print(len(loading.load('.', cache=False).steps))\n"
+    )
+    # The script's own process has no readers, so only workers can have read the files.
+    done = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True)
+    assert (done.stdout.split(), done.stderr) == ([b"40"], b"")

@@ -1,0 +1,82 @@
+import pandas as pd
+import pytest
+from support.jsonl import write
+
+from toolstudy import load, parts
+
+
+def values(row, names):
+    return [None if pd.isna(row[name]) else row[name] for name in names.split()]
+
+
+def turns(*statuses):
+    return [{"calls": [{"tool": "edit", "status": status}]} for status in statuses]
+
+
+@pytest.fixture
+def row(tmp_path):
+    def loaded(**fields):
+        record = {"task": "t", "passed": False} | fields
+        return load(write(tmp_path / "a.jsonl", record)).steps.iloc[0]
+
+    return loaded
+
+
+@pytest.mark.parametrize(
+    ("fields", "expected"),
+    [
+        ({"turns": turns("rejected", "ok", "blocked")}, ["planning", "context_hallucination", 3]),
+        ({"turns": turns("ok", "rejected"), "stop": "budget"}, ["execution", "other", 2]),
+        ({"turns": turns("ok"), "stop": "budget"}, ["planning", "budget", None]),
+        ({"turns": turns("ok"), "stop": "overflow"}, ["planning", "overflow", None]),
+        ({"turns": turns("ok"), "stop": "malformed"}, ["execution", "malformed", None]),
+        ({"turns": [{"calls": [{"tool": "abort_task"}]}]}, ["planning", "abort", 1]),
+        ({"turns": turns("ok")}, ["response", None, None]),
+        ({"turns": []}, ["response", None, None]),
+        ({"call_count": 3}, ["unknown", None, None]),
+        ({"turns": turns("rejected"), "passed": True}, [None, None, None]),
+        ({"turns": turns("rejected"), "stop": "outage"}, [None, None, None]),
+    ],
+)
+def test_failure_class_and_evidence(row, fields, expected):
+    assert values(row(**fields), "failure_class failure_subtype evidence_call") == expected
+
+
+def test_recovered_errors_are_counted(row):
+    step = row(passed=True, turns=turns("blocked", "unknown", "rejected", "ok"))
+    names = "calls failed_calls blocked_calls unknown_calls rejected_calls"
+    assert values(step, names) == [4, 3, 1, 1, 1]
+    assert values(step, "planning_errors execution_errors response_errors") == [2, 1, 0]
+
+
+def test_cached_and_thinking_tokens_are_not_added(row):
+    turn = {"prompt_tokens": 100, "cached_tokens": 80, "output_tokens": 10, "thinking_tokens": 40}
+    assert values(row(turns=[turn]), "tokens cached_tokens thinking_tokens") == [110, 80, 40]
+
+
+def test_missing_is_never_zero(row):
+    names = "tokens thinking_tokens peak_context tools_peak inference_seconds tool_seconds"
+    assert values(row(), f"{names} turns calls failed_calls response_errors") == [None] * 10
+    partly = [{"prompt_tokens": 9, "output_tokens": 1, "seconds": 1}, {}]
+    assert values(row(turns=partly), names) == [None] * 6
+    assert row(turns=partly, prompt_tokens=20, output_tokens=2)["tokens"] == 22
+
+
+def test_tools_hold_until_they_change_and_never_pass_to_the_next_step(tmp_path):
+    offers = [{"tools": ["a"]}, {}, {"tools": ["a", "b", "c", "d"]}]
+    records = [{"task": "t", "turns": offers}, {"task": "u", "turns": [{}]}]
+    data = load(write(tmp_path / "a.jsonl", *(record | {"passed": True} for record in records)))
+    assert data.turns["tools_offered"].tolist() == [1, 1, 4, pd.NA]
+    assert values(data.steps.iloc[0], "tools_initial tools_mean tools_peak") == [1, 2, 4]
+
+
+def test_batches_do_not_show(tmp_path, monkeypatch):
+    records = [
+        {"task": n, "passed": n % 2 == 0, "turns": turns(*["ok", "rejected"][: n % 3]) or None}
+        for n in range(8)
+    ]
+    path = write(tmp_path / "a.jsonl", *records)
+    whole = load(path, cache=False)
+    monkeypatch.setattr(parts, "_BATCH_STEPS", 3)
+    for name in parts.TABLES:
+        pd.testing.assert_frame_equal(getattr(load(path, cache=False), name), getattr(whole, name))
