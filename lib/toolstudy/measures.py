@@ -136,6 +136,8 @@ def write_use(data: Dataset, steps: pd.DataFrame) -> pd.DataFrame:
     shares = by_step.mean().assign(checked=by_step["verified"].last(), writes=by_step.size())
     wrote = steps.drop(columns=shares.columns, errors="ignore").join(shares, how="inner")
     wrote = wrote[~wrote["outage"]]
+    if wrote.empty:
+        return pd.DataFrame(columns=["workflow", "checked", *flags, "writes"])
     means = stats.task_means(wrote, list(flags)).groupby("workflow")[list(flags)].mean()
     table = stats.task_rates(wrote, "checked").rename(columns={"rate": "checked"})
     return table.join(means.assign(writes=wrote.groupby("workflow")["writes"].sum()), "workflow")

@@ -14,7 +14,7 @@ import pandas as pd
 
 from toolstudy import plots, sentences, stats
 from toolstudy.chapter import Chapter
-from toolstudy.sentences import METRICS, listed, names
+from toolstudy.sentences import METRICS, names
 
 PASS_METHOD = (
     "Treatment minus control, paired by task; sign-flip test; 95% t interval, widened to the "
@@ -146,9 +146,10 @@ class Contrasts:
             )
             need = f"Its contrasts pair the workflows {names(wanted)} on shared tasks"
             chapter.missing(
-                f"These data hold no planned comparison for this question. "
-                f"{need if planned else 'The design names none'}; the question's scenarios have "
-                f"{names(self.workflows)}. Contrasts are declared under `[design]` in dataset.toml."
+                "These data hold no planned comparison for this question. "
+                f"{need if planned else 'The design names none'}. Workflows in the question's "
+                f"scenarios: {names(self.workflows)}. Contrasts are declared under `[design]` in "
+                "dataset.toml."
             )
             return
         tasks = self.table.groupby("contrast")["tasks"].max()
@@ -178,7 +179,7 @@ class Contrasts:
             notes = self.table.loc[self.table["metric"].isin(metrics), "note"]
             mixed = notes[notes.str.startswith("token counts")].unique()
             why = f": {mixed[0]}" if len(mixed) else ""
-            self.chapter.missing(f"No contrast has paired values of {listed(lacking)}{why}.")
+            self.chapter.missing(f"No contrast has paired values of {', '.join(lacking)}{why}.")
         return found
 
     def _forest(

@@ -131,11 +131,8 @@ def result(row: pd.Series) -> str:
         )
     if row["verdict"] in FINDINGS and pd.notna(row["firm"]) and row["blocks"] < row["tasks"]:
         blocks = f"with the {count(row['blocks'], 'block')} as units"
-        parts.append(
-            f"It is firm, holding {blocks} too."
-            if row["firm"]
-            else f"It is not firm: {blocks}, the verdict is “{row['block_verdict']}”."
-        )
+        firm = f"It is firm, holding {blocks} too."
+        parts.append(firm if row["firm"] else f"It is not firm: it is not shown {blocks}.")
     return " ".join(parts)
 
 
