@@ -100,7 +100,7 @@ class _Labels(Artist):
         crowds = (np.abs(points[:, None] - points) < 10 * unit).all(axis=2).sum(axis=1)
         for index in np.argsort(-crowds, kind="stable"):
             text, point = self.texts[index], points[index]
-            half = text.get_window_extent(renderer).size / 2 + 0.8 * unit
+            half = text.get_window_extent(renderer).size / 2 + np.array([2, 0.5]) * unit
             ends = point + directions * distances
             places = ends + directions * half / np.abs(directions).max(axis=1, keepdims=True)
             covers = (np.abs(places[:, None] - centres) < half + halves).all(axis=2).sum(axis=1)
