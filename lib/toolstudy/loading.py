@@ -135,7 +135,14 @@ def _parts(
     missing = {i: job for i, job in enumerate(jobs) if i not in parts}
     with ExitStack() as stack:
         bar = stack.enter_context(
-            tqdm(desc="Reading", unit=" steps", delay=2, leave=False, disable=not progress)
+            tqdm(
+                desc="Reading",
+                unit=" steps",
+                delay=2,
+                mininterval=2,
+                leave=False,
+                disable=not progress,
+            )
         )
         if executor is None and len(missing) > 1 and _size(missing.values()) > _PARALLEL_BYTES:
             executor = _all_cores(stack, len(missing))

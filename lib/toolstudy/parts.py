@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from unicodedata import normalize
 
@@ -102,6 +103,8 @@ def build(job: Job, advance: Callable[[int], object] | None = None) -> Part:
             rows += len(tables["steps"])
             if advance:
                 advance(len(batch))
+            # Freed now, the records' memory serves the next batch.
+            batch.clear()
     for writer in writers.values():
         writer.close()
     # Notes reach the report, which is the same wherever the data lie.
@@ -168,6 +171,7 @@ def _where(job: Job, name: str, place: str | int) -> str:
     return f"{job.folder / name}, {f'line {place}' if isinstance(place, int) else place}"
 
 
+@lru_cache(maxsize=4096, typed=True)
 def label(value: str | int | None, default: str = "") -> str:
     """A label as text. Outer spaces and Unicode composition are invisible, so they never count."""
     return normalize("NFC", ("" if value is None else str(value)).strip() or default)
