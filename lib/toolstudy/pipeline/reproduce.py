@@ -1,7 +1,9 @@
 """Bring an output folder up to date, running only the notebooks whose result could differ."""
 
+import os
 import shutil
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from toolstudy.pipeline import manifest, plan, stage
@@ -62,7 +64,16 @@ def _build(
     from toolstudy.pipeline import build, report
 
     build.check_inputs(todo)
-    build.run_chapters(todo, folder)
+    pages = {report.viewer_page(new.chapters[j.chapter]): j for j in jobs if j.reads_traces}
+    for page in [page for page, job in pages.items() if _page_holds(page, job, out, old, new)]:
+        shutil.copyfile(out / page, folder / page)
+        del pages[page]
+    # This process only waits for the kernels, so it can draw the viewer meanwhile.
+    with ThreadPoolExecutor(1) as pool:
+        viewers = [pool.submit(build.viewer, job, folder / page) for page, job in pages.items()]
+        build.run_chapters(todo, folder)
+        for viewer in viewers:
+            viewer.result()
     if plan.input_digests(jobs) != new.inputs:
         raise InputError("the data changed while the notebooks ran; run again once they are still")
     for job in jobs:
@@ -76,11 +87,24 @@ def _build(
     (folder / manifest.NAME).write_bytes(new.encode())
 
 
+def _page_holds(page: str, job: Job, out: Path, old: Manifest, new: Manifest) -> bool:
+    """Whether the trace viewer in `out` is intact, and its data, filters and code unchanged."""
+    name = job.data.name
+    before, after = (
+        [(r.parameters, r.code) for r in each.chapters.values() if r.dataset == name]
+        for each in (old, new)
+    )
+    same = old.inputs.get(name) == new.inputs[name] and all(x == after[0] for x in before + after)
+    return same and page in old.files and manifest.digest(out / page) == old.files[page]
+
+
 def _replace(folder: Path, out: Path, old: Manifest, new: Manifest) -> None:
     changed = [name for name, value in new.files.items() if manifest.digest(out / name) != value]
     write = [*changed, manifest.NAME]
     for name in write:
         path = out / name
+        if path.parent.is_dir() and not os.access(path.parent, os.W_OK):
+            raise InputError(f"{path.parent} is read-only; make it writable, or set --out")
         blocked = path.is_dir() or path.parent.is_file()
         if blocked or (path.exists() and name not in old.files and not _looks_ours(path, out)):
             raise InputError(
