@@ -14,8 +14,9 @@ from toolstudy.design import STUDY
 from toolstudy.stats.paired import Paired, verdict
 
 METHOD = (
-    "Each pair on its own, unadjusted, with its 95% interval; a direction counts only if the test "
-    "and the interval show it. Published rows from different benches give only a direction"
+    "Pass rates differ in pp, costs by a ratio. Each pair stands alone, unadjusted, with its 95% "
+    "interval; a direction counts only if the test and the interval show it. "
+    "Published rows from different benches give only a direction"
 )
 
 
@@ -55,12 +56,12 @@ def beside_published(data: Dataset, seed: int = 0) -> pd.DataFrame:
             elif word != "ceiling":
                 word = "inconclusive"
             theirs = claim["difference" if metric == "passed" else "ratio"]
-            size = f"{sentences.points(theirs)} pp" if metric == "passed" else f"×{theirs:.2f}"
+            size = sentences.points(theirs) if metric == "passed" else f"×{theirs:.2f}"
             rows.append(
                 {"order": index, "finding": claim["finding"], "pair": " − ".join(pair)}
                 | {"direction": claim["direction"], "published": theirs, **ours}
                 | {"stated": claim["direction"] if pd.isna(theirs) else size}
-                | {"estimate": sentences.estimate(pd.Series(ours)), "agreement": word}
+                | {"estimate": sentences.estimate(pd.Series(ours), unit=False), "agreement": word}
             )
     if not rows:
         return pd.DataFrame(columns=["finding", "agreement"])

@@ -51,7 +51,7 @@ def coverage(data: Dataset) -> pd.DataFrame:
     free = pd.Series(True, steps.index)
     trial = steps.groupby(["scenario", "workflow"])["trial"].rank(method="dense")
     for entry in data.config.plan:
-        scenarios = entry.scenarios or steps["scenario"].unique().tolist()
+        scenarios = list(map(str, entry.scenarios)) or steps["scenario"].unique().tolist()
         workflows = entry.workflows or steps["workflow"].unique().tolist()
         cell = steps["scenario"].isin(scenarios) & steps["workflow"].isin(workflows)
         own = free & cell & (trial <= entry.trials)

@@ -25,7 +25,9 @@ COST_METHOD = (
     "Treatment over control: geometric mean of the task ratios with its 95% t interval, failed "
     "steps included; a difference where a task's mean is zero"
 )
+_MEANS = {"treatment_mean": "Treated", "control_mean": "Control"}
 _P = {"p": "p", "p_holm": "Holm p"}
+_TEST = {"tally": "W/T/L", **_P, "min_p": "Min. p", "wording": "Verdict"}
 _IN_FULL = 3
 
 
@@ -70,8 +72,7 @@ class Contrasts:
         caption = "Difference in pass rate"
         self._forest("pass", ["passed"], caption, PASS_METHOD, margin and -margin)
         rows = self.known[self.known["metric"] == "passed"]
-        means = {"treatment_mean": "Treated", "control_mean": "Control"}
-        columns = means | {"estimate": "Difference (pp)", "tally": "W/T/L", **_P, "min_p": "Min. p"}
+        columns = {**_MEANS, "estimate": "Difference (pp)", **_TEST}
         self._table("pass", rows, f"{caption}, with tasks won, tied and lost", PASS_METHOD, columns)
         self._say(["passed"], margin)
 
@@ -79,17 +80,16 @@ class Contrasts:
         """Differences in errors (rejected calls and unknown tools), and in blocked calls."""
         if not (metrics := self._measured(["errors", "blocked"])):
             return
-        rows = self.rows(*metrics)
         occurred = [m for m in metrics if (self.rows(m)["verdict"] != "no events").any()]
-        caption = "Difference in failed calls per step"
         if occurred:
-            self._forest("errors", occurred, caption, ERROR_METHOD)
-            means = {"metric": "Calls", "treatment_mean": "Treated", "control_mean": "Control"}
-            columns = means | {"estimate": "Difference", "tally": "W/T/L", **_P, "min_p": "Min. p"}
-            caption += ". W/T/L counts the tasks where the treatment has more, as many and fewer"
-            self._table(
-                "errors", rows[rows["metric"].isin(occurred)], caption, ERROR_METHOD, columns
+            self._forest("errors", occurred, "Difference in failed calls per step", ERROR_METHOD)
+        for metric in occurred:
+            caption = (
+                f"Difference in {METRICS[metric]}. W/T/L counts the tasks on which the treatment "
+                "has more, as many and fewer"
             )
+            columns = {**_MEANS, "estimate": "Difference", **_TEST}
+            self._table(metric, self.rows(metric), caption, ERROR_METHOD, columns)
         self._say(occurred or metrics[:1])
 
     def costs(self) -> None:
@@ -103,7 +103,8 @@ class Contrasts:
         rows = rows.assign(pass_difference=rows["contrast"].map(passing).astype(float))
         columns = {"metric": "Cost", "estimate": "Ratio", "total_ratio": "Of totals", **_P}
         caption = "Cost ratios. Giving up is cheap, so the pass difference stands beside them"
-        self._table("cost", rows, caption, method, columns | {"pass_difference": "Pass (pp)"})
+        columns |= {"wording": "Verdict", "pass_difference": "Pass (pp)"}
+        self._table("cost", rows, caption, method, columns)
         self._say(metrics)
         if limits := sentences.cost_limits(self.steps):
             self.chapter.say(limits)
@@ -111,7 +112,7 @@ class Contrasts:
     def overview(self, caption: str) -> None:
         """Every outcome in one table, for contrasts that do not merit a figure each."""
         rows = self.rows("passed", "errors", "tokens", "calls", "seconds")
-        columns = {"metric": "Outcome", "estimate": "Estimate", "p": "p"}
+        columns = {"metric": "Outcome", "estimate": "Estimate", "p": "p", "wording": "Verdict"}
         self._table("all", rows, caption, f"Pass rates in pp. {COST_METHOD}", columns)
         self.conclude()
 
@@ -212,8 +213,9 @@ class Contrasts:
     def _table(
         self, stem: str, rows: pd.DataFrame, caption: str, method: str, columns: dict[str, str]
     ) -> None:
+        first = rows["contrast"].mask(rows["contrast"].duplicated(), "")
         shown = rows.assign(
-            label=rows["contrast"].where(rows["kind"] == "contrast", rows["pair"]),
+            label=first.where(rows["kind"] == "contrast", rows["pair"]),
             estimate=rows.apply(sentences.estimate, axis="columns", unit=False),
             tally=[f"{w}/{t}/{n}" for w, t, n in rows[["wins", "ties", "losses"]].to_numpy()],
             wording=rows.apply(sentences.verdict, axis="columns").str.replace(" on average", ""),
@@ -224,7 +226,7 @@ class Contrasts:
             **dict.fromkeys(["p", "p_holm", "min_p"], sentences.p_value),
             **{"total_ratio": "×{:.2f}".format, "pass_difference": sentences.points},
         }
-        columns = {"label": "Contrast", **columns, "wording": "Verdict"}
+        columns = {"label": "Contrast", **columns}
         self.chapter.table(
             f"{self.name}_{stem}", shown, caption,
             steps=self.steps, method=method, formats=formats, columns=columns,
