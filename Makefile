@@ -1,0 +1,52 @@
+# Every target sets up .venv first. It needs only Python 3.11 or newer.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.ready
+
+.PHONY: figures test lint lab notebooks bench pins
+
+figures: $(READY)
+	$(BIN)/toolstudy reproduce
+
+$(READY): pyproject.toml constraints.txt
+	$(PYTHON) -c 'import sys; sys.exit("toolstudy needs Python 3.11 or newer: try make PYTHON=python3.12" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[lab]'
+	touch $@
+
+$(READY)-test: $(READY)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[test]'
+	touch $@
+
+lint: $(READY)-test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test: lint
+	$(BIN)/pytest --numprocesses auto --dist loadfile
+	$(BIN)/pytest --nbval --nbval-current-env --numprocesses auto --dist loadscope notebooks/0*.ipynb
+	$(BIN)/pytest --nbval-lax --nbval-current-env notebooks/explore.ipynb
+	$(BIN)/toolrig replay data/replication
+	$(BIN)/toolrig replay data/fixed-workflow
+	$(BIN)/toolstudy verify
+
+lab: $(READY)
+	$(BIN)/jupyter lab notebooks
+
+# Stores the chapters' outputs in the notebooks, where nbval compares them.
+notebooks: $(READY)
+	$(BIN)/python -m toolstudy.pipeline.refresh notebooks/0*.ipynb
+
+# The Inspect baseline has pins of its own, so the benchmarks get their own environment.
+bench:
+	$(PYTHON) -m venv $(VENV)-bench
+	$(VENV)-bench/bin/python -m pip install --quiet --editable '.[bench]'
+	for bench in tests/benchmarks/bench_*.py; do $(VENV)-bench/bin/python $$bench || exit 1; done
+
+# Pins the newest versions that work on every platform and on Python 3.11 and later.
+pins: $(READY)
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv pip compile --quiet --upgrade --universal --python-version 3.11 --extra test \
+		--no-header --no-annotate --output-file constraints.txt pyproject.toml
