@@ -1,0 +1,282 @@
+"""Where the editor's writes act, in positions of the step's starting document.
+
+Call matching needs this to tell another route to an edit from a wrong call.
+"""
+
+import html
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from typing import Any, NamedTuple, Self
+
+from toolstudy.design import Design
+from toolstudy.trace import Call, ExpectedCall, Step
+
+INDICES = frozenset({"start_index", "end_index", "index", "to_index"})
+PLACE = INDICES | {"target_area"}
+_AREA = re.compile(r"<(header|main|footer)>\n(.*?)\n</\1>", re.DOTALL)
+_AS_TEXT = {r"</?(?:ul|ol|table)>(?:\n|$)": "", r"</t[hd]><t[hd]>": "\t", "<hr.*?>": "\f"}
+
+
+class Span(NamedTuple):
+    area: str
+    start: int
+    end: int
+
+    def meets(self, other: "Span | None") -> bool:
+        """Whether at most one character, such as a space or a line break, lies between the two."""
+        if other is None or other.area != self.area:
+            return False
+        return max(self.start, other.start) <= min(self.end, other.end) + 1
+
+
+@dataclass(eq=False)
+class Write:
+    """A call, or one primitive of a macro (`inner`). Matching fills in `aim` and `wrong`."""
+
+    number: int
+    call: Call
+    arguments: dict[str, Any]
+    shifts: bool
+    inner: bool
+    span: Span | None = None
+    aim: ExpectedCall | None = None
+    wrong: bool = False
+
+    @classmethod
+    def of(cls, number: int, call: Call, design: Design, *, inner: bool) -> Self:
+        return cls(number, call, restated(call), design.has_role(call.tool, "shifts"), inner)
+
+    @property
+    def covered(self) -> str:
+        return str((self.call.resolved or {}).get("text", ""))
+
+    @property
+    def shown(self) -> str:
+        if self.covered:
+            return repr(self.covered)
+        return f"position {self.span.start}" if self.span else "new text"
+
+    @property
+    def clears(self) -> bool:
+        """It only takes formatting away, which may undo a mistake or change nothing at all."""
+        values = [v for k, v in self.arguments.items() if k not in (*PLACE, "format_type")]
+        return not self.shifts and all(value in ("none", 0) for value in values)
+
+    @property
+    def changes(self) -> bool:
+        return self.span is not None and self.arguments.get("new_text") != self.covered
+
+
+class Surroundings(NamedTuple):
+    """How a write that matched nothing stands to its nearest expected call and to other writes."""
+
+    hit: bool  # It meets that call's place,
+    near: bool  # or any expected place.
+    redone: bool  # A later call matched the expected call.
+    alone: bool  # No other call made or attempted it, and this write attempts nothing else.
+    undone: bool  # A later write that matched nothing came back to the place.
+    follows: bool  # An earlier one had been there,
+    repairs: bool  # and was wrong.
+    splices: bool  # Both the write and the expected call put plain text in place of a range.
+
+
+class Scene:
+    """The writes of one step and its expected calls."""
+
+    def __init__(
+        self, step: Step, design: Design, expected: list[ExpectedCall], writes: list[Write]
+    ) -> None:
+        self.step, self.design, self.expected, self.writes = step, design, expected, writes
+        self.passed = bool(step.passed)
+        self.texts = plain_text(step.initial_html)
+        spans = [(aim, _span(aim.tool, _first(aim))) for aim in expected]
+        self.targets = [(aim, span) for aim, span in spans if span]
+        for write in writes:
+            write.span = self._place(write)
+
+    @cached_property
+    def text_is_right(self) -> bool:
+        return plain_text(self.step.final_html) == plain_text(self.step.reference_html)
+
+    def within(self, writes: Sequence[Write], aim: ExpectedCall) -> bool:
+        """Whether a macro acted where its edit lies. Its `find` may have been left open."""
+        spans = [span for other, span in self.targets if other.edit == aim.edit]
+        return not spans or all(any(_overlap(s, w.span) for s in spans) for w in writes)
+
+    def same_kind(self, write: Write, aim: ExpectedCall) -> bool:
+        """The same operation. An endpoint's format type is known from its edit's other routes."""
+        routes = [e.arguments for e in self.expected if e.edit == aim.edit and e.route != "bulk"]
+        kinds = [kind for route in routes for kind in route.get("format_type", [])]
+        if kinds and "format_type" in write.arguments:
+            return write.arguments["format_type"] in kinds
+        return write.call.tool == aim.tool
+
+    def nearest(self, write: Write) -> ExpectedCall | None:
+        def remoteness(target: tuple[ExpectedCall, Span]) -> tuple[Any, ...]:
+            aim, span = target
+            values = sum(v in aim.arguments.get(k, []) for k, v in write.arguments.items())
+            done = any(other.number < write.number for other in self._makers(aim, span))
+            gap = abs(span.start - write.span.start) if write.span else 0
+            return not span.meets(write.span), done, not self.same_kind(write, aim), -values, gap
+
+        return min(self.targets, key=remoteness)[0] if self.targets else None
+
+    def around(self, write: Write, aim: ExpectedCall) -> Surroundings:
+        span = next(span for other, span in self.targets if other is aim)
+        others = [w for w in self.writes if w.aim is None and w.number != write.number]
+        # A write inside new text has no starting position: it may belong with any other.
+        beside = [w for w in others if not (w.span and write.span) or w.span.meets(write.span)]
+        earlier = [w for w in beside if w.number < write.number and (w.shifts or w.wrong)]
+        makers, hits = self._makers(aim, span), self._hits([write])
+        rivals = [w for w in others if w.span is None or span.meets(w.span)]
+        open_hits = [target for target in hits if not self._makers(*target)]
+        return Surroundings(
+            hit=span.meets(write.span),
+            near=bool(hits),
+            redone=any(w.number > write.number for w in makers),
+            alone=not makers and not rivals and len(open_hits) <= 1,
+            undone=any(w.number > write.number and w.shifts == write.shifts for w in beside),
+            follows=bool(earlier) or write.span is None,
+            repairs=any(w.wrong for w in earlier),
+            splices=bool(span.meets(write.span) and self._spliced([write], []) is not None)
+            and self._spliced([], [(aim, span)]) is not None,
+        )
+
+    def misses(self, write: Write, aim: ExpectedCall, *, blamed: bool) -> bool:
+        """Whether a write with the right operation and values covers other text than expected."""
+        span, own = next(span for other, span in self.targets if other is aim), write.span
+        exact = all(type(v) is int for k in INDICES for v in aim.arguments.get(k, []))
+        if own is None or not exact or "to_index" in aim.arguments:
+            return False
+        if write.shifts:
+            return own != span and own.end - own.start == span.end - span.start
+        text = write.covered
+        start = own.start + len(text) - len(text.lstrip("\n"))
+        end = own.end - len(text) + len(text.rstrip("\n"))
+        several = sum(self.same_kind(write, other) for other, _ in self._hits([write])) > 1
+        outside = start < span.start or end > span.end
+        return not several and (outside or (blamed and (start, end) != span[1:]))
+
+    def same_text(self, write: Write) -> bool:
+        """Whether the write, alone or with its neighbours, gives just the expected text."""
+        hits = [target for target in self._hits([write]) if self._is_splice(_first(target[0]))]
+        left = [w for w in self.writes if w.aim is None and w.shifts and not w.wrong]
+        pieces = [w for w in left if w is write or any(span.meets(w.span) for _, span in hits)]
+        for group in ([write], pieces) if write.shifts and hits else ():
+            near = [t for t in self._hits(group) if self.design.has_role(t[0].tool, "shifts")]
+            waiting = [target for target in near if not self._makers(*target)]
+            made = self._spliced(group, [])
+            if made and waiting and made in (self._spliced([], waiting), self._spliced([], near)):
+                return True
+        return False
+
+    def before_shifts(self, write: Write, aim: ExpectedCall) -> Iterator[dict[str, Any]]:
+        """What the write's indices meant before each shift that has since moved the target."""
+        target = _span(aim.tool, _first(aim))
+        growths = [
+            len(str(w.arguments.get("new_text", ""))) + ("side" in w.arguments) - len(w.covered)
+            for w in self.writes
+            if w.number < write.number and w.shifts and w.span and target
+            if w.span.area == target.area and w.span.start < target.end
+        ]
+        for offset in [0, *accumulate(growths)][:-1]:
+            yield {
+                name: value - offset if name in INDICES and type(value) is int else value
+                for name, value in write.call.arguments.items()
+            }
+
+    def _place(self, write: Write) -> Span | None:
+        """A write that names a paragraph by one index acts on all of that paragraph."""
+        span = _span(write.call.tool, write.arguments) if write.call.resolved else None
+        if span is None or "index" not in write.arguments or self._is_splice(write.arguments):
+            return span
+        text = self.texts.get(span.area, "") + "\n"
+        end = max(span.end, text.find("\n", span.end))
+        return Span(span.area, text.rfind("\n", 0, span.start) + 1, end)
+
+    def _hits(self, writes: Sequence[Write]) -> list[tuple[ExpectedCall, Span]]:
+        return [t for t in self.targets if any(t[1].meets(write.span) for write in writes)]
+
+    def _makers(self, aim: ExpectedCall, span: Span) -> list[Write]:
+        """The writes that matched this expected call, or its counterpart on another route."""
+        return [
+            w
+            for w in self.writes
+            if w.aim is aim
+            or (
+                w.aim and w.aim.edit == aim.edit and w.aim.route != aim.route and span.meets(w.span)
+            )
+        ]
+
+    @staticmethod
+    def _is_splice(arguments: dict[str, Any]) -> bool:
+        names = arguments.keys() - {"target_area", "start_index", "index"}
+        return bool(names) and names <= {"end_index", "new_text"}
+
+    def _spliced(
+        self, writes: Sequence[Write], targets: Sequence[tuple[ExpectedCall, Span]]
+    ) -> dict[str, str] | None:
+        """The starting text after some changes; None unless each is a plain change of text."""
+        changes = [(w.call.tool, w.arguments) for w in writes]
+        changes += [(e.tool, {k: v[0] for k, v in e.arguments.items() if v}) for e, _ in targets]
+        cuts = []
+        for tool, arguments in changes:
+            known = all(type(arguments[name]) is int for name in INDICES & arguments.keys())
+            plain = self.design.has_role(tool, "shifts") and self._is_splice(arguments)
+            if not (known and plain and self.texts and (span := _span(tool, arguments))):
+                return None
+            cuts.append((span, str(arguments.get("new_text", ""))))
+        # Each starting character is one slot, so that no change moves the place of another.
+        slots = {area: [*text, ""] for area, text in self.texts.items()}
+        for (area, start, end), _ in cuts:
+            slots.setdefault(area, [""])[start:end] = [""] * (end - start)
+        for (area, start, _), text in reversed(cuts):
+            slots[area][start : start + 1] = [text + "".join(slots[area][start : start + 1])]
+        return {area: "".join(parts) for area, parts in slots.items()}
+
+
+def restated(call: Call) -> dict[str, Any]:
+    """A call's arguments, with its indices as positions in the starting document."""
+    given = call.arguments if isinstance(call.arguments, dict) else {}
+    return {name: (call.resolved or {}).get(name, value) for name, value in given.items()}
+
+
+def operation(call: Call | ExpectedCall) -> str:
+    """The tool, with the format type where one tool sets them all."""
+    kind = (restated(call) if isinstance(call, Call) else _first(call)).get("format_type")
+    return f"{call.tool} ({kind})" if kind else call.tool
+
+
+def plain_text(page: str | None) -> dict[str, str]:
+    """The text of each area of a page that the editor rendered, which has one block a line."""
+    texts = {}
+    for tag, text in _AREA.findall(page or ""):
+        for pattern, replacement in (_AS_TEXT | {"<.*?>": "", "\n$": ""}).items():
+            text = re.sub(pattern, replacement, text)
+        area = "body" if tag == "main" else tag
+        texts[area] = html.unescape(text.replace("&nbsp;", " ")).replace("\N{EM SPACE}", "\t")
+    return texts
+
+
+def _first(aim: ExpectedCall) -> dict[str, Any]:
+    return {name: allowed[0] for name, allowed in aim.arguments.items() if allowed}
+
+
+def _span(tool: str, arguments: dict[str, Any]) -> Span | None:
+    """From the least to the greatest index. A split endpoint has its area in its name."""
+    values = [arguments[name] for name in INDICES & arguments.keys()]
+    limits = [n for v in values for n in (v.values() if isinstance(v, dict) else [v])]
+    if not (known := [limit for limit in limits if type(limit) is int]):
+        return None
+    named = re.match(r"apply_(header|footer)_", tool)
+    area = arguments.get("target_area") or (named[1] if named else "body")
+    return Span(str(area), min(known), max(known))
+
+
+def _overlap(one: Span, other: Span | None) -> bool:
+    if other is None or one.area != other.area:
+        return False
+    return max(one.start, other.start) <= min(one.end, other.end)
