@@ -15,8 +15,8 @@ from toolstudy.stats.paired import Paired, verdict
 
 METHOD = (
     "Pass rates differ in pp, costs by a ratio. Each pair stands alone, unadjusted, with its 95% "
-    "interval; a direction counts only if the test and the interval show it. "
-    "Published rows from different benches give only a direction"
+    "interval; a direction counts only if the test and the interval show it, and is not tested "
+    "by block. Published rows from different benches give only a direction"
 )
 
 

@@ -32,11 +32,17 @@ def with_factors(frame: pd.DataFrame, design: Design) -> pd.DataFrame:
 def factors(data: Dataset) -> pd.DataFrame:
     """A row per workflow in the data: what the design says of it, and the tools it offered.
 
-    `initial` is the most tools offered on a first turn, and `peak` the most on any turn.
+    `initial` is the most tools offered on a first turn, `peak` the most on any turn, and `total`
+    the number of different tools ever offered.
     """
     counts = data.steps.groupby("workflow").agg(
         initial=("tools_initial", "max"), peak=("tools_peak", "max")
     )
+    offered: dict[str, set[str]] = {}
+    for row, step in data.records(data.steps.index[data.steps["tools_peak"].notna()]):
+        names = offered.setdefault(data.steps.at[row, "workflow"], set())
+        names.update(*(turn.tools or () for turn in step.turns or ()))
+    counts["total"] = pd.Series({w: len(names) for w, names in offered.items()}, dtype="Int64")
     stated = pd.DataFrame([data.design.workflows.get(w, {}) for w in counts.index], counts.index)
     return pd.concat([stated, counts], axis="columns").dropna(axis="columns", how="all")
 

@@ -130,10 +130,10 @@ class Contrasts:
         passing = self.rows("passed").query("pair != 'interaction'")
         lowest = passing[["treatment_mean", "control_mean"]].min(axis=None)
         if lowest >= sentences.NEAR_CEILING and not passing["verdict"].isin(stats.FINDINGS).any():
+            share = sentences.percent(lowest) + " or more" * bool(lowest < 1)
             parts.append(
-                f"No side of any contrast passes less than {sentences.percent(lowest)}. At this "
-                "ceiling the tasks do not rank the workflows by accuracy, which leaves errors and "
-                "costs to tell them apart."
+                f"Both sides of every contrast pass {share}. At this ceiling the tasks do not rank "
+                "the workflows by accuracy, which leaves errors and costs to tell them apart."
             )
         self.chapter.say("\n\n".join(parts))
 
@@ -197,9 +197,9 @@ class Contrasts:
             if own["ratio"].notna().all():
                 value, limit, scale, xlabel = "ratio", "ratio", "log", f"{metric.title()} (ratio)"
             elif metric == "passed":
-                value, limit, scale, xlabel = "difference", "ci", "points", f"{title} (pp)"
+                value, limit, scale, xlabel = "difference", "ci", "points", "Difference (pp)"
             else:
-                value, limit, scale, xlabel = "difference", "ci", "linear", title
+                value, limit, scale, xlabel = "difference", "ci", "linear", f"{title}\n(difference)"
             plots.forest(
                 ax, panel, "label", value, low=f"{limit}_low", high=f"{limit}_high", xlabel=xlabel,
                 scale=scale, pooled="pooled", margin=margin,  # type: ignore[arg-type]

@@ -7,7 +7,7 @@ import pandas as pd
 
 from toolstudy.chapter import Chapter
 from toolstudy.export.frames import formatted
-from toolstudy.stats import ALPHA, FINDINGS
+from toolstudy.stats import ALPHA, FINDINGS, interval_floor
 
 METRICS = {
     "passed": "pass rate",
@@ -103,7 +103,10 @@ def result(row: pd.Series) -> str:
     metric, tasks = METRICS[row["metric"]], count(row["tasks"], "task")
     means = row["treatment_mean"], row["control_mean"]
     if row["verdict"] == "no events":
-        return f"No {metric.removesuffix(' per step')} occurred on either side, in {tasks}."
+        return (
+            f"No {metric.removesuffix(' per step')} occurred on either side. With {tasks}, they "
+            f"are unlikely to affect over {percent(interval_floor(row['tasks']))} of such tasks."
+        )
     if row["verdict"] in ("ceiling", "floor"):
         fact = "Every step passed on both sides" if means[0] else "No step passed on either side"
         return (
@@ -130,8 +133,8 @@ def result(row: pd.Series) -> str:
             "Every step passed: a ceiling." if min(means) == 1 else "Both are near the ceiling."
         )
     if row["verdict"] in FINDINGS and pd.notna(row["firm"]) and row["blocks"] < row["tasks"]:
-        blocks = f"with the {count(row['blocks'], 'block')} as units"
-        firm = f"It is firm, holding {blocks} too."
+        blocks = f"with the block as the unit (n = {row['blocks']})"
+        firm = f"It is firm: it also holds {blocks}."
         parts.append(firm if row["firm"] else f"It is not firm: it is not shown {blocks}.")
     return " ".join(parts)
 

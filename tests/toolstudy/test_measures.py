@@ -61,6 +61,14 @@ def test_scenarios_that_the_same_workflows_ran_form_one_task_set():
     assert list(sets.values()) == ["1–3"] * 3 + ["10, 11"] * 2 + ["12"]
 
 
+def test_tool_counts_are_measured_beside_the_published_ones(load):
+    turns = [{"tools": ["a"]}, {"tools": ["b", "c"]}, {}]
+    data = load([{"workflow": "D", "task": "a", "turns": turns}, {"workflow": "Z", "task": "a"}])
+    counts = measures.factors(data)[["initial", "peak", "total", "published_exposed"]]
+    assert counts.loc["D"].tolist() == [1, 2, 3, 26]
+    assert counts.loc["Z"].isna().all()
+
+
 def test_mechanisms_group_the_kinds_of_verification():
     frame = measures.with_factors(pd.DataFrame({"workflow": list("AHJTSZ")}), STUDY)
     expected = ["none", "instructed", "feedback", "feedback", "enforced", ""]

@@ -37,7 +37,7 @@ def passing(passed, failed=0):
         (passing(2, 2), passing(2, 2), 1, ["**inconclusive**", "Every task is tied"]),
         (passing(30), passing(29, 1), 1, ["+3.3 pp", "1 task,", "near the ceiling"]),
         (passing(0, 12), passing(12), 2, ["−100.0 pp", "**lower on average**", "It is firm"]),
-        (passing(12), passing(0, 12), 4, ["**higher on average**", "not firm", "3 blocks"]),
+        (passing(12), passing(0, 12), 4, ["**higher on average**", "not firm", "n = 3"]),
     ],
 )
 def test_a_result_is_worded_by_its_values(contrast, treated, control, block, phrases):

@@ -15,7 +15,8 @@ _STAMP_CHARACTERS_PER_INCH = 21
 def stamp(figure: Figure, provenance: str, *, scripted: bool) -> Bbox:
     """Fix the layout, write `provenance` beneath it, and return the area to save, in inches."""
     figure.draw_without_rendering()
-    figure.set_layout_engine(None if figure.get_layout_engine() is None else "none")
+    # "none" would leave a placeholder engine, for which every save draws the figure twice.
+    figure.set_layout_engine(None)
     width, height = figure.get_size_inches()
     area = Bbox.union([Bbox.from_bounds(0, 0, width, height), figure.get_tightbbox()])
     lines = textwrap.wrap(provenance, int(width * _STAMP_CHARACTERS_PER_INCH))

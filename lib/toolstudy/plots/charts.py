@@ -151,7 +151,8 @@ def distributions(
         pen = {"color": INK, "linewidth": 0.6}
         ax.boxplot(
             part[value], positions=[row], widths=0.62, whis=(0, 100), orientation="horizontal",
-            showcaps=False, manage_ticks=False, boxprops=pen, whiskerprops=pen,
+            showcaps=False, manage_ticks=False, whiskerprops=pen, patch_artist=True,
+            boxprops={"facecolor": (shade, 0.2), "edgecolor": INK, "linewidth": 0.6},
             medianprops=pen | {"linewidth": 1.4},
         )  # fmt: skip
     for level, shade in palette.items():
