@@ -14,14 +14,16 @@ from toolstudy.pipeline import kernel, report
 from toolstudy.pipeline.plan import Job
 
 
-def check_inputs(jobs: Sequence[Job], *, cache: bool = True) -> None:
+def check_inputs(jobs: Sequence[Job], *, cache: bool = True) -> dict[Path, "toolstudy.Dataset"]:
     """Load each dataset once: bad input stops here, and the notebooks find it in the cache."""
+    loaded = {}
     for job in {job.data: job for job in jobs if job.reads_traces}.values():
         given = job.parameters
         data = toolstudy.load(
             job.data, mapping=given.mapping, skip_bad=given.skip_bad, cache=cache, progress=True
         )
-        data.select(given.model, given.workflows, given.scenarios).one_model()
+        loaded[job.data] = data.select(given.model, given.workflows, given.scenarios).one_model()
+    return loaded
 
 
 def run_chapters(jobs: Sequence[Job], folder: Path, cache: Path | None = None) -> None:

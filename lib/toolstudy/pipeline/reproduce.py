@@ -61,16 +61,17 @@ def _build(
 ) -> None:
     """Fill `folder` with the whole of the new output, and complete the manifest `new`."""
     # Imported late: these take far longer to load than an idle run takes in all.
+    from toolstudy.explore import write_page
     from toolstudy.pipeline import build, report
 
-    build.check_inputs(todo)
     pages = {report.viewer_page(new.chapters[j.chapter]): j for j in jobs if j.reads_traces}
     for page in [page for page, job in pages.items() if _page_holds(page, job, out, old, new)]:
         shutil.copyfile(out / page, folder / page)
         del pages[page]
+    loaded = build.check_inputs([*todo, *pages.values()])
     # This process only waits for the kernels, so it can draw the viewer meanwhile.
     with ThreadPoolExecutor(1) as pool:
-        viewers = [pool.submit(build.viewer, job, folder / page) for page, job in pages.items()]
+        viewers = [pool.submit(write_page, loaded[j.data], folder / p) for p, j in pages.items()]
         build.run_chapters(todo, folder)
         for viewer in viewers:
             viewer.result()

@@ -81,6 +81,15 @@ def test_only_keeps_other_chapters_from_the_same_inputs_alone(first, project):
     assert b"OverviewRate" not in project.files()["numbers.tex"]
 
 
+def test_the_trace_viewer_is_restored_and_follows_the_data(first, project):
+    (project.out / "traces.html").unlink()
+    project.run("reproduce")
+    assert project.files() == first.files()
+    project.traces(passed=1)
+    project.run("reproduce", "--only", "ff2")
+    assert project.files()["traces.html"] != first.files()["traces.html"]
+
+
 def test_a_foreign_file_is_not_overwritten(project):
     shutil.rmtree(project.out)
     project.out.mkdir()
@@ -181,7 +190,7 @@ def test_the_report_holds_results_and_links_but_no_code_and_no_markup_from_trace
     links = {attrs["href"] for _, attrs in tags if "href" in attrs}
     assert "overview/rates.csv" in links
     assert any(re.fullmatch("traces.html#task=.*1%20%26%202&workflows=A,B", x) for x in links)
-    assert {link.split("#")[0] for link in links} <= {"", "traces.html", *first.files()}
+    assert {link.split("#")[0] for link in links} <= {"", *first.files()}
 
 
 def test_plain_papermill_refuses_a_misspelt_parameter(project):

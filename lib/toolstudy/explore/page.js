@@ -1,0 +1,131 @@
+// Filters, sorts and places the steps. Labels become text nodes; only the cards, which the
+// template has escaped, are HTML.
+const $ = (id) => document.getElementById(id);
+const bytes = Uint8Array.from(atob($("packed").textContent), (letter) => letter.charCodeAt(0));
+const stream = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"));
+const { steps, lines } = await new Response(stream).json();
+
+const COLUMNS = { workflow: "Workflow", unit: "Task", step: "Step", trial: "Trial", ending: "Outcome",
+  calls: "Calls", failed_calls: "Errors", tokens: "Tokens" };
+const ENDINGS = ["passed", "planning", "execution", "response", "failed", "outage", "unknown"];
+const ESCAPES = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&#34;", "'": "&#39;" };
+const form = $("filters"), collate = new Intl.Collator("en", { numeric: true }).compare;
+const distinct = (values) => [...new Set(values)].sort(collate);
+const varies = (list, key) => list.some((step) => step[key] !== list[0][key]);
+const html = (step) => step.html.map((line) => lines[line]).join("\n");
+const manyModels = varies(steps, "model");
+let order = { key: "unit", sign: 1 }, limit = 200, listed = [], shown = [];
+
+for (const step of steps) {
+  step.ending = ENDINGS.slice(1, 4).includes(step.failure_class) ? step.failure_class : step.outcome;
+  step.position = JSON.stringify([step.model, step.scenario, step.task, step.step, step.trial]);
+  step.group = manyModels ? `${step.model} ${step.workflow}` : step.workflow;
+}
+for (const key of ["step", "trial"]) if (!varies(steps, key)) delete COLUMNS[key];
+
+function make(tag, properties, ...children) {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+}
+const tag = (ending) => make("span", { className: `tag ${ending}` }, ending);
+
+function matches(step, [name, value]) {
+  if (name !== "text") return [step[name]].flat().includes(value);
+  step.text ??= (html(step).match(/(?<= data-text>)[^<]*/g) ?? []).join("\0").toLowerCase();
+  return step.text.includes(value.toLowerCase().replace(/[&<>"']/g, (letter) => ESCAPES[letter]));
+}
+
+function filter() {
+  const wanted = [...new FormData(form)].filter(([, value]) => value);
+  const { key, sign } = order;
+  listed = steps.filter((step) => wanted.every((entry) => matches(step, entry)));
+  listed.sort(({ [key]: a }, { [key]: b }) =>
+    (a === null) - (b === null) || sign * (typeof a === "string" ? collate(a, b) : a - b));
+  $("count").textContent = `${listed.length.toLocaleString("en")} of ${steps.length.toLocaleString("en")} steps`;
+  drawPlot();
+  drawTable();
+}
+
+function drawPlot() {
+  const groups = distinct(listed.map((step) => step.group)).map((name) => listed.filter((step) => step.group === name));
+  const most = Math.max(...groups.map((group) => group.length));
+  $("plot").replaceChildren(...groups.flatMap((group) => {
+    const parts = ENDINGS.map((ending) => group.filter((step) => step.ending === ending)).filter((part) => part.length);
+    return [make("small", {}, group[0].group), make("div", {}, ...parts.map((part) => {
+      const [{ model, workflow, outcome, ending }] = part;
+      const bar = make("button", { className: ending, title: `${ending}: ${part.length}` });
+      bar.style.width = `${(100 * part.length) / most}%`;
+      bar.onclick = () => {
+        const values = { model, workflow, outcome, error_class: ending === outcome ? form.elements.error_class.value : ending };
+        for (const name in values) form.elements[name].value = values[name];
+        filter();
+      };
+      return bar;
+    }))];
+  }));
+  $("legend").replaceChildren(...ENDINGS.filter((ending) => listed.some((step) => step.ending === ending)).map(tag));
+}
+
+function drawTable() {
+  $("steps").tHead.replaceChildren(make("tr", {}, ...Object.entries(COLUMNS).map(([key, title]) => {
+    const sorted = key === order.key;
+    const onclick = () => { order = { key, sign: sorted ? -order.sign : 1 }; filter(); };
+    return make("th", {}, make("button", { onclick }, title + (sorted ? (order.sign > 0 ? " ↑" : " ↓") : "")));
+  })));
+  const cell = (step, key) => key === "ending" ? tag(step.ending)
+    : key === "unit" ? make("a", { href: link(step, [step.workflow]), title: step.unit }, step.unit)
+    : key === "workflow" ? step.group : step[key]?.toLocaleString("en") ?? "–";
+  $("steps").tBodies[0].replaceChildren(...listed.slice(0, limit).map((step) => make("tr",
+    { className: shown.includes(step) ? "chosen" : "", onclick: () => (location.hash = link(step, [step.workflow])) },
+    ...Object.keys(COLUMNS).map((key) => make("td", {}, cell(step, key))))));
+  $("more").hidden = listed.length <= limit;
+}
+
+function link(step, workflows) {
+  return `#task=${encodeURIComponent(step.unit)}&workflows=${workflows.map(encodeURIComponent)}&row=${step.row}`;
+}
+
+// The address says what is open, so that a view can be linked to and Back works.
+function show() {
+  const given = new URLSearchParams(location.hash.slice(1));
+  const firstFailed = (list) => list.find((step) => step.outcome === "failed") ?? list[0];
+  const unit = given.get("task") ?? firstFailed(listed.length ? listed : steps).unit;
+  const task = steps.filter((step) => step.unit === unit).sort((a, b) => collate(a.position, b.position));
+  // Split before decoding, since a workflow's name may hold a comma.
+  let names = (location.hash.match(/[#&]workflows=([^&]+)/)?.[1].split(",") ?? [])
+    .map((name) => new URLSearchParams(`name=${name}`).get("name"));
+  if (task.length && !names.length) names = [firstFailed(task).workflow];
+  const chosen = task.filter((step) => names.includes(step.workflow));
+  const current = task.find((step) => String(step.row) === given.get("row")) ?? firstFailed(chosen) ?? task[0];
+  if (!current) {
+    $("choices").replaceChildren();
+    return $("cards").replaceChildren(make("p", { className: "warning" }, `The task ${unit} is not on this page.`));
+  }
+  const here = task.filter((step) => step.position === current.position).sort((a, b) => collate(a.workflow, b.workflow));
+  const chip = (step, on, href, text) => make("a", { href, title: step.ending, className: `tag ${step.ending}${on ? " on" : ""}` }, text);
+  const workflows = here.map((step) => {
+    const on = names.includes(step.workflow);
+    const next = on ? names.filter((name) => name !== step.workflow) : [...names, step.workflow];
+    return chip(step, on, link(current, next.length ? next : names), step.workflow);
+  });
+  const keys = ["model", "scenario", "task", "step", "trial"].filter((key) => varies(chosen, key));
+  const positions = distinct(chosen.map((step) => step.position)).map((position) => {
+    const step = firstFailed(chosen.filter((other) => other.position === position));
+    return chip(step, position === current.position, link(step, names), keys.map((key) => `${key} ${step[key]}`).join(", "));
+  });
+  $("choices").replaceChildren(...[["Side by side", workflows], ["This task", positions]]
+    .filter(([, chips]) => chips.length > 1).map(([title, chips]) => make("p", {}, make("small", {}, title), ...chips)));
+  shown = names.map((name) => here.find((step) => step.workflow === name));
+  $("cards").replaceChildren(...shown.map((step, i) => step ? make("div", { innerHTML: html(step) })
+    : make("p", { className: "note" }, `This page has no such step for ${names[i]}.`)));
+  $("viewer").scrollTop = 0;
+}
+
+form.oninput = filter;
+form.onreset = () => setTimeout(filter);
+form.onsubmit = (event) => event.preventDefault();
+$("more").onclick = () => { limit += 500; drawTable(); };
+window.onhashchange = () => { show(); drawTable(); };
+filter();
+window.onhashchange();
