@@ -3,7 +3,7 @@
 scipy.stats and statsmodels take a second to import, so each function imports what it uses.
 """
 
-from math import nan, prod
+from math import nan
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,21 +28,25 @@ def sign_flip(differences: ArrayLike, seed: int = 0) -> float:
 
     Ties are dropped. Among differences of one size the number of positive signs is binomial, so
     the null distribution is enumerated by size. That is exact for any 16 untied tasks, and for
-    many more where sizes repeat; with one size it is the exact McNemar test. Otherwise p comes
-    from 9,999 seeded flips. It equals `scipy.stats.permutation_test`, which is too slow to repeat
-    for every contrast.
+    many more where sums repeat, as those of rates do; with one size it is the exact McNemar test.
+    Otherwise p comes from 9,999 seeded flips. It equals `scipy.stats.permutation_test`, which is
+    too slow to repeat for every contrast.
     """
     from scipy.stats import binom
 
     values = untied(differences)
     sizes, counts = np.unique(np.abs(values).round(12), return_counts=True)
     observed = abs(values.sum()) - TIE * max(1.0, np.abs(values).sum())
-    if prod(count + 1 for count in counts.tolist()) <= _MAX_OUTCOMES:
-        sums, chances = np.zeros(1), np.ones(1)
-        for size, count in zip(sizes, counts, strict=True):
-            positive = np.arange(count + 1)
-            sums = np.add.outer(sums, size * (2 * positive - count)).ravel()
-            chances = np.outer(chances, binom.pmf(positive, count, 0.5)).ravel()
+    sums, chances = np.zeros(1), np.ones(1)
+    for size, count in zip(sizes, counts, strict=True):
+        if len(sums) * (count + 1) > _MAX_OUTCOMES:
+            break
+        positive = np.arange(count + 1)
+        outcomes = np.add.outer(sums, size * (2 * positive - count)).ravel()
+        _, first, merged = np.unique(outcomes.round(10), return_index=True, return_inverse=True)
+        sums = outcomes[first]
+        chances = np.bincount(merged, np.outer(chances, binom.pmf(positive, count, 0.5)).ravel())
+    else:
         return float(f"{chances[np.abs(sums) >= observed].sum():.12g}")
     rng = np.random.default_rng(seed)
     sums = np.zeros(_FLIPS)

@@ -118,4 +118,4 @@ def test_workbench(run, public_data):
     keys = ["tasks", "difference", "ci_low", "ci_high", "wins", "ties", "losses"]
     expected = [69, 0.066667, 0.016097, 0.117236, 38, 18, 13]
     assert [result[key] for key in keys] == approx(expected, abs=1e-6)
-    assert (result["p"], result["verdict"]) == (approx(0.012, abs=0.003), "higher on average")
+    assert (result["p"], result["verdict"]) == (approx(0.011862, abs=1e-6), "higher on average")
