@@ -5,6 +5,7 @@ dataset.toml, in the form of study.toml.
 """
 
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from importlib.resources import files
 from typing import Annotated, Literal
 
@@ -94,7 +95,12 @@ class Design(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
     def has_role(self, tool: str, role: Role) -> bool:
         """Whether one of the role's names or glob patterns matches the tool."""
-        return any(fnmatchcase(tool, pattern) for pattern in self.tools.get(role, []))
+        return _matches(tool, tuple(self.tools.get(role, [])))
+
+
+@lru_cache(maxsize=4096)
+def _matches(tool: str, patterns: tuple[str, ...]) -> bool:
+    return any(fnmatchcase(tool, pattern) for pattern in patterns)
 
 
 STUDY = msgspec.toml.decode(files("toolstudy").joinpath("study.toml").read_bytes(), type=Design)

@@ -1,5 +1,6 @@
 """Tables that rest on reviewed traces: FF1's requirements, FF2's tool choice, the scorecard."""
 
+import json
 from importlib.resources import files
 from typing import Any
 
@@ -8,11 +9,13 @@ import pandas as pd
 from toolstudy import stats
 from toolstudy.dataset import KEY
 from toolstudy.design import Design, Role
-from toolstudy.trajectory import Review
+from toolstudy.trajectory import UNREAD, Review
 
 # The precedence among them is the call's status, then the tool, then the value.
 MISTAKES = ["wrong tool", "invalid value", "valid but wrong value", "wrong place", "other"]
 THIRDS = ["first", "middle", "last"]
+_CONTEXT = ["Failures in steps that read first", "Indexed writes unread after a shift"]
+_SLOW = "Steps with over 10% of time in tools"
 _DOUBT = r"(?i)\b(?:not|cannot|unable|fail\w*|sorry|unfortunately|nicht|leider)\b|n['’]t\b"
 
 
@@ -52,7 +55,8 @@ def recovery(calls: pd.DataFrame) -> pd.DataFrame:
 def requirements(review: Review, design: Design) -> pd.DataFrame:
     """A row per measure of each FF1 requirement, with the keys of `share`.
 
-    `excerpt` shows the measure's first case, by workflow, scenario, task, step, trial and call.
+    `excerpt` shows the measure's first case, by workflow, scenario, task, step, trial and call. A
+    measure that is only `context` for another does not itself speak for the requirement.
     """
     steps, calls = review.steps, review.calls
     ok, write = calls["status"] == "ok", _has(calls, design, "write")
@@ -62,59 +66,60 @@ def requirements(review: Review, design: Design) -> pd.DataFrame:
     failed = ~steps["passed"].dropna()
     lost = failed.index[failed]
     compared = calls["row"].map(steps["edits"]).notna()
-
-    # Each read starts a run of calls, and a shift puts the rest of its run at risk.
-    runs = [calls["row"], (ok & _has(calls, design, "read")).cumsum()]
-    shift = ok & _has(calls, design, "shifts")
-    indexed = calls["arguments"].str.contains(r'"(?:start_)?index":', na=False)
     placed = calls["moved"].notna().groupby(calls["row"]).transform("any")
-    after = write & indexed & (shift.groupby(calls["row"]).cumsum() > shift)
-    unread = after & (shift.groupby(runs).cumsum() > shift)
-
+    checks = review.checks[review.checks["rule"] == UNREAD]
+    unread = calls.reset_index().merge(checks, on=["row", "call"]).set_index("index")["broken"]
+    stale = (calls["finding"] == "stale index")[compared & placed].filter(unread.index[unread])
     rejected = recovery(calls).query("status == 'rejected'")
     silent = failed[steps["failed_calls"].eq(0).fillna(False)]
     answers = steps.loc[lost].query("stop == 'done'")["answer"].dropna()
     begun = (steps["matched"] > 0) & (steps["untouched"] > 0)
+    known = steps.loc[failed.index, "edits"].notna()
     outside = calls["finding"].isin(["wrong place", "stale index"])
     slow = (steps["tool_seconds"] / steps["seconds"].where(steps["seconds"] > 0)).dropna() > 0.1
+    unseen, seen = (failed.filter(blind_step.index[blind_step == side]) for side in (True, False))
+    miswritten = (calls["finding"] == "wrong value")[write & ok & compared]
     measures = {
         "Readable state": [
-            ("Writes before any read", calls, blind),
-            ("Failed, of steps with such a write", steps, failed.filter(blind_step.index[blind_step])),
-            ("Failed, of steps that read first", steps, failed.filter(blind_step.index[~blind_step])),
+            ("Writes preceded by a read", calls, ~blind),
+            ("Failures in steps that wrote unseen", steps, unseen),
+            (_CONTEXT[0], steps, seen),
         ],
         "Stable addressing": [
-            ("Stale, of unread indexed writes", calls, (calls["finding"] == "stale index")[unread & compared & placed]),
-            ("Unread, of indexed writes after a shift", calls, unread[after]),
+            (_CONTEXT[1], calls, unread),
+            ("Unread writes that were stale", calls, stale),
         ],
         "Validated parameters": [
             ("Calls rejected", calls, calls["status"] == "rejected"),
-            ("Valid writes with a wrong value", calls, (calls["finding"] == "wrong value")[write & ok & compared]),
+            ("Valid writes with a wrong value", calls, miswritten),
         ],
         "Errors that allow recovery": [
-            ("Rejections corrected within two calls", calls, rejected["corrected"]),
+            ("Rejections corrected in two calls", calls, rejected["corrected"]),
             ("Rejections repeated unchanged", calls, rejected["repeated"]),
         ],
         "Visible effects": [
-            ("Failed, of steps with no failed call", steps, silent),
-            ("Failed steps that close without a doubt", steps, ~answers.str.contains(_DOUBT)),
+            ("Failures in steps with no failed call", steps, silent),
+            ("Failures that close with no doubt", steps, ~answers.str.contains(_DOUBT)),
         ],
         "Atomic operations": [
-            ("Steps left half finished", steps, (failed & begun)[failed.index].where(begun.notna())),
+            ("Steps left half finished", steps, (failed & begun).filter(failed.index)[known]),
             ("Writes outside the target", calls, outside[write & ok & compared & placed]),
         ],
         "Clear tool availability": [
             ("Calls to locked tools", calls, calls["status"] == "blocked"),
             ("Calls to tools that do not exist", calls, calls["status"] == "unknown"),
         ],
-        "Fast backend": [("Steps with over 10% of their time in tools", steps, slow)],
-    }  # fmt: skip
+        "Fast backend": [(_SLOW, steps, slow)],
+    }
     rows = [
-        {"requirement": requirement, "measure": name} | share(table, flags) | _case(table, flags)
+        {"requirement": requirement, "measure": name}
+        | share(table, flags)
+        | _case(name, table, flags)
         for requirement, own in measures.items()
         for name, table, flags in own
     ]
-    return pd.DataFrame(rows).astype({"count": "Int64"})
+    table = pd.DataFrame(rows).astype({"count": "Int64"})
+    return table.assign(context=table["measure"].isin(_CONTEXT))
 
 
 def excerpts(table: pd.DataFrame) -> pd.DataFrame:
@@ -123,14 +128,23 @@ def excerpts(table: pd.DataFrame) -> pd.DataFrame:
     Where none has, the first measure that examined anything shows the first thing it examined.
     """
     known = table[table["total"] > 0]
-    best = known.sort_values("count", key=lambda count: count == 0, kind="stable")
-    return best.drop_duplicates("requirement").sort_index()
+    best = known.assign(none=known["count"] == 0).sort_values(["none", "context"], kind="stable")
+    return known.loc[best.drop_duplicates("requirement").index].sort_index()
 
 
 def shorten(text: object, width: int = 70) -> str:
     """Trace text on one line, cut to `width` characters."""
     line = "" if pd.isna(text) else " ".join(str(text).split())
     return line if len(line) <= width else line[: width - 1] + "…"
+
+
+def request(call: pd.Series) -> str:
+    """A call in brief: its tool and the values of its arguments."""
+    try:
+        values = [shorten(repr(value), 30) for value in json.loads(call["arguments"]).values()]
+    except (TypeError, ValueError, AttributeError):
+        values = [shorten(call["arguments"])]
+    return shorten(f"{call['tool']}({', '.join(values)})", 100)
 
 
 def place(row: pd.Series) -> str:
@@ -181,11 +195,11 @@ def scorecard(review: Review) -> pd.DataFrame:
 
     runs = steps.groupby(["workflow", "unit", "scenario", "task", "step"])["passed"]
     first = (runs.cumcount() == 0) & (runs.transform("count") > 1)
+    # A step that passed omitted nothing, whichever route it took.
+    complete = (steps["untouched"] == 0) | steps["passed"].fillna(False)
+    right = (steps["wrong_calls"] == 0) & complete
     aspects = {
-        "Call correctness": (
-            "Steps with no wrong call",
-            (steps["wrong_calls"] == 0)[steps["edits"].notna()],
-        ),
+        "Call correctness": ("Steps with no wrong or omitted call", right[steps["edits"].notna()]),
         **{
             aspect.capitalize(): ("Steps that keep its rules", kept(aspect))
             for aspect in ("state handling", "clarification", "workflow compliance")
@@ -216,7 +230,7 @@ def _has(calls: pd.DataFrame, design: Design, role: Role) -> pd.Series:
     return calls["tool"].isin([t for t in calls["tool"].unique() if design.has_role(t, role)])
 
 
-def _case(table: pd.DataFrame, flags: pd.Series) -> dict[str, str]:
+def _case(measure: str, table: pd.DataFrame, flags: pd.Series) -> dict[str, str]:
     flags = flags.dropna().astype(bool)
     cases = table.loc[flags.index[flags] if flags.any() else flags.index]
     if cases.empty:
@@ -224,7 +238,9 @@ def _case(table: pd.DataFrame, flags: pd.Series) -> dict[str, str]:
     case = cases.sort_values([key for key in [*KEY, "call"] if key in cases]).iloc[0]
     if "call" in case:
         result = case["evidence"] if case["verdict"] == "wrong" else case["result"]
-        text = f"{case['tool']} {shorten(case['arguments'], 100)} → {shorten(result, 100)}"
+        text = f"{request(case)} → {shorten(result, 100)}"
+    elif measure == _SLOW:
+        text = f"{case['tool_seconds']:.3f} s of {case['seconds']:.1f} s were spent in tools."
     else:
         text = f"Asked: {shorten(case['prompt'], 100)} Answered: {shorten(case['answer'], 100)}"
     return {"place": place(case), "excerpt": text}

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from toolstudy import places
-from toolstudy.design import Design
+from toolstudy.design import Design, Role
 from toolstudy.error_classes import call_error
 from toolstudy.trace import Call, ExpectedCall, Step
 
@@ -97,7 +97,7 @@ def match(step: Step, design: Design) -> Match:
     """Judge the calls of a step, whose `passed` holds its verdict. Reads are never compared."""
 
     def compared(tool: str) -> bool:
-        free = ("read", "scratchpad", "control")
+        free: tuple[Role, ...] = ("read", "scratchpad", "control")
         return design.has_role(tool, "write") or not any(design.has_role(tool, r) for r in free)
 
     calls = [call for turn in step.turns or () for call in turn.calls]
@@ -121,6 +121,8 @@ def match(step: Step, design: Design) -> Match:
             judged[number] = _by_arguments(number, call, scene, met)
         else:
             parts = [_by_place(write, scene) for write in left]
+            for write, part in zip(left, parts, strict=True):
+                write.wrong = part.verdict == "wrong"
             judged[number] = min(parts, key=lambda p: (not p.finding, p.verdict != "undetermined"))
     for number, call in enumerate(calls):
         if judged[number].finding == "no such target":
@@ -134,6 +136,7 @@ def match(step: Step, design: Design) -> Match:
 
     edits = {_edit(call) for call in expected}
     attempted = {_edit(judgement.aim) for judgement in judged if judgement.aim}
+    attempted |= {_edit(aim) for aim, _ in scene.hits([w for w in writes if w.aim is None])}
     return Match(judged, len(edits), len(met), len(edits - attempted - met.keys()))
 
 
@@ -216,26 +219,25 @@ def _by_place(write: places.Write, scene: places.Scene) -> Judgement:
     found = differences(write.arguments, aim)
     there = write.span is not None and not found.keys() & places.INDICES
     values = [n for n in found if found[n] == "wrong value" and n not in places.PLACE]
-    # Only an undoing, or a failure that no other call can answer for, shows a call to be wrong.
-    blamed = around.alone and not scene.passed and not (write.shifts and scene.text_is_right)
-    shown = around.undone or blamed
     same = scene.same_kind(write, aim)
+    # What shows a call to be wrong is an undoing, or a failure that no other call can answer for.
+    blamed = around.alone and not scene.passed and not (write.shifts and scene.text_is_right)
+    # A format that nothing undid is still in the document, whereas text may have been completed.
+    stands = not (write.shifts or scene.passed)
     if there and same and values and around.hit and not write.clears:
         name, value = values[0], write.arguments[values[0]]
         typo = name == "new_text" and around.undone and value not in str(aim.arguments[name][0])
-        if around.redone or blamed or typo:
-            write.wrong = True
+        if around.redone or blamed or typo or not write.shifts:
             return _confusion("wrong value", name, value, aim.arguments[name], aim)
     if not around.follows and not write.clears:
-        in_stead = around.hit and there if not write.shifts else around.splices and blamed
-        if not same and shown and (in_stead or (there and not around.hit and not write.shifts)):
-            write.wrong = True
+        miscut = around.splices and blamed
+        if not same and (miscut or (there and not write.shifts and (around.undone or stands))):
             given, wanted = places.operation(write.call), places.operation(aim)
             return _confusion("wrong tool", "operation", given, [wanted], aim)
-        stray = not around.near and (around.undone or not scene.passed) and write.changes
+        stray = not around.near and write.changes and (around.undone or not scene.passed)
+        shown = around.undone or blamed or (stands and around.redone)
         astray = same and not values and shown and scene.misses(write, aim, blamed=blamed)
-        if stray or astray or (around.splices and blamed):
-            write.wrong = True
+        if stray or astray or miscut:
             return _wrong("wrong place", f"it acts on {write.shown}", aim)
     if not scene.passed:
         return Judgement("undetermined", aim=aim if around.near else None)
@@ -250,7 +252,6 @@ def _stale(write: places.Write, scene: places.Scene) -> ExpectedCall | None:
         for arguments in scene.before_shifts(write, aim):
             missed = write.call.status != "ok" or differences(write.arguments, aim)
             if missed and not differences(arguments, aim) and not scene.same_text(write):
-                write.wrong = True
                 return aim
     return None
 

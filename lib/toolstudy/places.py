@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
+from math import nan
 from typing import Any, NamedTuple, Self
 
 from toolstudy.design import Design
@@ -64,6 +65,14 @@ class Write:
         """It only takes formatting away, which may undo a mistake or change nothing at all."""
         values = [v for k, v in self.arguments.items() if k not in (*PLACE, "format_type")]
         return not self.shifts and all(value in ("none", 0) for value in values)
+
+    @property
+    def growth(self) -> float:
+        """By how much it lengthens the text. The arguments do not tell for tables and moves."""
+        if not (_is_splice(self.arguments) or self.arguments.keys() >= {"side", "new_text"}):
+            return nan
+        added = len(str(self.arguments.get("new_text", ""))) + ("side" in self.arguments)
+        return added - len(self.covered)
 
     @property
     def changes(self) -> bool:
@@ -130,14 +139,15 @@ class Scene:
         # A write inside new text has no starting position: it may belong with any other.
         beside = [w for w in others if not (w.span and write.span) or w.span.meets(write.span)]
         earlier = [w for w in beside if w.number < write.number and (w.shifts or w.wrong)]
-        makers, hits = self._makers(aim, span), self._hits([write])
+        makers, hits = self._makers(aim, span), self.hits([write])
         rivals = [w for w in others if w.span is None or span.meets(w.span)]
-        open_hits = [target for target in hits if not self._makers(*target)]
+        rivals = [w for w in rivals if w.shifts == write.shifts]
+        alike = [t for t in hits if self.design.has_role(t[0].tool, "shifts") == write.shifts]
         return Surroundings(
             hit=span.meets(write.span),
             near=bool(hits),
             redone=any(w.number > write.number for w in makers),
-            alone=not makers and not rivals and len(open_hits) <= 1,
+            alone=not makers and not rivals and sum(not self._makers(*t) for t in alike) <= 1,
             undone=any(w.number > write.number and w.shifts == write.shifts for w in beside),
             follows=bool(earlier) or write.span is None,
             repairs=any(w.wrong for w in earlier),
@@ -156,17 +166,17 @@ class Scene:
         text = write.covered
         start = own.start + len(text) - len(text.lstrip("\n"))
         end = own.end - len(text) + len(text.rstrip("\n"))
-        several = sum(self.same_kind(write, other) for other, _ in self._hits([write])) > 1
+        several = sum(self.same_kind(write, other) for other, _ in self.hits([write])) > 1
         outside = start < span.start or end > span.end
         return not several and (outside or (blamed and (start, end) != span[1:]))
 
     def same_text(self, write: Write) -> bool:
         """Whether the write, alone or with its neighbours, gives just the expected text."""
-        hits = [target for target in self._hits([write]) if self._is_splice(_first(target[0]))]
+        hits = [target for target in self.hits([write]) if _is_splice(_first(target[0]))]
         left = [w for w in self.writes if w.aim is None and w.shifts and not w.wrong]
         pieces = [w for w in left if w is write or any(span.meets(w.span) for _, span in hits)]
         for group in ([write], pieces) if write.shifts and hits else ():
-            near = [t for t in self._hits(group) if self.design.has_role(t[0].tool, "shifts")]
+            near = [t for t in self.hits(group) if self.design.has_role(t[0].tool, "shifts")]
             waiting = [target for target in near if not self._makers(*target)]
             made = self._spliced(group, [])
             if made and waiting and made in (self._spliced([], waiting), self._spliced([], near)):
@@ -177,12 +187,13 @@ class Scene:
         """What the write's indices meant before each shift that has since moved the target."""
         target = _span(aim.tool, _first(aim))
         growths = [
-            len(str(w.arguments.get("new_text", ""))) + ("side" in w.arguments) - len(w.covered)
+            w.growth
             for w in self.writes
             if w.number < write.number and w.shifts and w.span and target
             if w.span.area == target.area and w.span.start < target.end
         ]
-        for offset in [0, *accumulate(growths)][:-1]:
+        *offsets, present = [0, *accumulate(growths)]
+        for offset in (offset for offset in offsets if offset != present):
             yield {
                 name: value - offset if name in INDICES and type(value) is int else value
                 for name, value in write.call.arguments.items()
@@ -191,13 +202,14 @@ class Scene:
     def _place(self, write: Write) -> Span | None:
         """A write that names a paragraph by one index acts on all of that paragraph."""
         span = _span(write.call.tool, write.arguments) if write.call.resolved else None
-        if span is None or "index" not in write.arguments or self._is_splice(write.arguments):
+        if span is None or "index" not in write.arguments or _is_splice(write.arguments):
             return span
         text = self.texts.get(span.area, "") + "\n"
         end = max(span.end, text.find("\n", span.end))
         return Span(span.area, text.rfind("\n", 0, span.start) + 1, end)
 
-    def _hits(self, writes: Sequence[Write]) -> list[tuple[ExpectedCall, Span]]:
+    def hits(self, writes: Sequence[Write]) -> list[tuple[ExpectedCall, Span]]:
+        """The expected calls whose place one of the writes meets."""
         return [t for t in self.targets if any(t[1].meets(write.span) for write in writes)]
 
     def _makers(self, aim: ExpectedCall, span: Span) -> list[Write]:
@@ -211,11 +223,6 @@ class Scene:
             )
         ]
 
-    @staticmethod
-    def _is_splice(arguments: dict[str, Any]) -> bool:
-        names = arguments.keys() - {"target_area", "start_index", "index"}
-        return bool(names) and names <= {"end_index", "new_text"}
-
     def _spliced(
         self, writes: Sequence[Write], targets: Sequence[tuple[ExpectedCall, Span]]
     ) -> dict[str, str] | None:
@@ -225,7 +232,7 @@ class Scene:
         cuts = []
         for tool, arguments in changes:
             known = all(type(arguments[name]) is int for name in INDICES & arguments.keys())
-            plain = self.design.has_role(tool, "shifts") and self._is_splice(arguments)
+            plain = self.design.has_role(tool, "shifts") and _is_splice(arguments)
             if not (known and plain and self.texts and (span := _span(tool, arguments))):
                 return None
             cuts.append((span, str(arguments.get("new_text", ""))))
@@ -259,6 +266,11 @@ def plain_text(page: str | None) -> dict[str, str]:
         area = "body" if tag == "main" else tag
         texts[area] = html.unescape(text.replace("&nbsp;", " ")).replace("\N{EM SPACE}", "\t")
     return texts
+
+
+def _is_splice(arguments: dict[str, Any]) -> bool:
+    names = arguments.keys() - {"target_area", "start_index", "index"}
+    return bool(names) and names <= {"end_index", "new_text"}
 
 
 def _first(aim: ExpectedCall) -> dict[str, Any]:

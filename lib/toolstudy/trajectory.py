@@ -15,6 +15,8 @@ from toolstudy.problems import InputError
 from toolstudy.trace import Call, Status, Step
 
 Aspect = Literal["state handling", "clarification", "workflow compliance"]
+# The editor's rule that FF1 quotes.
+UNREAD = "No read between shift and write"
 
 
 class Moment(NamedTuple):
@@ -170,7 +172,8 @@ def _frame(rows: list[Any], columns: list[str]) -> pd.DataFrame:
 
 
 def _moments(step: Step) -> list[Moment]:
-    moments, user, tools = [], step.prompt, []
+    tools: list[str] = []
+    moments, user = [], step.prompt
     for number, turn in enumerate(step.turns or ()):
         user = user if turn.user is None else turn.user
         tools = tools if turn.tools is None else turn.tools

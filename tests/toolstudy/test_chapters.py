@@ -1,15 +1,17 @@
-"""The overview, FF3, FF4 and synthesis notebooks, run in this process on data of every shape."""
+"""The notebooks that suit any traces, run in this process on data of every shape."""
 
 import re
 
 import nbformat
 import pandas as pd
 import pytest
-from support import scripted
+from support import faulty, scripted
+from support.solver import solve
 
 from toolstudy import bundled, chapter
 
 NOTEBOOKS = {"overview": "00", "ff3": "03", "ff4": "04", "synthesis": "05"}
+NOTEBOOKS |= {"ff1": "01", "ff2": "02", "process": "07"}
 
 
 @pytest.fixture
@@ -70,6 +72,9 @@ def test_a_partial_recording_at_the_ceiling_says_so(run, tmp_path, name, phrases
     ("name", "phrase"),
     [
         ("overview", "No step has a verdict"),
+        ("ff1", "They cannot speak to: readable state"),
+        ("ff2", "Position is not identifiable"),
+        ("process", "Not measurable here: call correctness"),
         ("ff3", "leaves the question open"),
         ("ff4", "record no times"),
         ("synthesis", "A frontier needs two workflows"),
@@ -89,3 +94,36 @@ def test_declared_departures_are_listed(run, tmp_path):
 def test_tau_bench_gives_its_published_reliability(run, public_data):
     text = run("ff3", public_data / "tau-bench")
     assert "one trial with probability 42% and all of 4 with 20%" in text
+
+
+@pytest.mark.parametrize(
+    ("name", "slips", "phrases"),
+    [
+        ("ff1", False, ["at the ceiling", "**Validated parameters.** No case arose"]),
+        ("ff1", True, ["**Validated parameters.** The traces are consistent", "wrong value: 1 of"]),
+        ("ff2", True, ["Valid but wrong value: 1 of 5 writes, in B", "5 of 5 formatting calls"]),
+        ("process", False, ["Passed with a bad process: 0 of 1", "at the ceiling"]),
+        ("process", True, ["Passed with a bad process: 1 of 1", "1 passed the backend's"]),
+    ],
+)
+def test_a_repaired_slip_reaches_the_chapters(run, tmp_path, name, slips, phrases):
+    task = faulty.tasks("11")[0]
+    calls = list(solve(task, 1, ["primitives", "split"]))
+    slip = [(tool, given | {"format_value": "gold"}) for tool, given in calls if "highl" in tool]
+    step = faulty.play(task, "B", [faulty.READ, *slip * slips, *calls])
+    text = run(name, faulty.write(tmp_path / "data", [step]))
+    assert [phrase for phrase in phrases if phrase not in text] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "dataset", "phrase", "figure"),
+    [
+        ("ff1", "tau-bench", "73 execution and 89 response", "recovery"),
+        ("process", "tau-bench", "agrees with 58 of 60 model-labelled writes", "matching"),
+        ("ff2", "axi-github", "×0.70 [0.57, 0.85]", "tasks"),
+        ("ff2", "workbench", "+6.7 pp [+1.6, +11.7]", "tasks"),
+    ],
+)
+def test_public_data(run, tmp_path, public_data, name, dataset, phrase, figure):
+    assert phrase in run(name, public_data / dataset)
+    assert (tmp_path / "out" / name / f"{figure}.pdf").exists()

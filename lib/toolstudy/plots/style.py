@@ -31,6 +31,7 @@ COLOURS = {
     **{"planning": PINK, "execution": RED, "response": SKY, "unknown": GREY},
     **{"blocked": PINK, "rejected": RED, "ok": PALE},
     **{"confirmatory": INK, "exploratory": GREY, "descriptive": SKY},
+    **{"matched": BLUE, "other route": SKY, "repair": GREEN, "wrong": RED, "undetermined": GREY},
     **{"inference": BLUE, "tools": ORANGE, "overhead": GREY},
 }
 
