@@ -21,6 +21,7 @@ for (const step of steps) {
   step.position = JSON.stringify([step.model, step.scenario, step.task, step.step, step.trial]);
   step.group = manyModels ? `${step.model} ${step.workflow}` : step.workflow;
 }
+steps.sort((a, b) => collate(a.group, b.group) || collate(a.position, b.position));
 for (const key of ["step", "trial"]) if (!varies(steps, key)) delete COLUMNS[key];
 
 function make(tag, properties, ...children) {

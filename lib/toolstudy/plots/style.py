@@ -30,6 +30,7 @@ COLOURS = {
     **{"none": GREY, "instructed": GREEN, "few-shot": INK, "feedback": SKY, "enforced": RED},
     **{"planning": PINK, "execution": RED, "response": SKY, "unknown": GREY},
     **{"blocked": PINK, "rejected": RED, "ok": PALE},
+    **{"passed": GREEN, "outage": ORANGE, "no verdict": PALE},
     **{"confirmatory": INK, "exploratory": GREY, "descriptive": SKY},
     **{"matched": BLUE, "other route": SKY, "repair": GREEN, "wrong": RED, "undetermined": GREY},
     **{"inference": BLUE, "tools": ORANGE, "overhead": GREY},

@@ -63,8 +63,9 @@ def test_a_trace_labels_its_calls_and_shows_the_context_growing(data):
     assert texts(view, "h2 .tag") == ["failed", "planning: context_hallucination, call 2"]
     assert ["evidence" in call for call in texts(view, ".call")] == [False, True, False]
     assert texts(view, ".turn > small")[1] == "Turn 2 · context 1,050 (+150)"
-    heights = [bar.attributes["height"] for bar in LexborHTMLParser(view.html).css("rect")]
+    heights = [bar.attributes["height"] for bar in LexborHTMLParser(view.html).css("svg > rect")]
     assert heights == ["75", "88", "100"]
+    assert len(texts(view, "rect.erred")) == 2
 
 
 def test_side_by_side_keeps_the_order_asked_for(data):
