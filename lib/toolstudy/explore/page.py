@@ -77,7 +77,8 @@ def _content(data: Dataset) -> tuple[list[dict[str, Any]], list[str]]:
         for row, value in calls[["row", name]].dropna().drop_duplicates().to_numpy():
             records[row][name].append(value)
     lines: dict[str, int] = {}
-    held, size = [], 0
+    held: list[dict[str, Any]] = []
+    size = 0
     for row, card in views.cards(data, steps):
         own = str(card).split("\n")
         size += sum(len(line) for line in own if line not in lines)
