@@ -4,12 +4,13 @@ from collections.abc import Iterator, Sequence
 from math import nan
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from toolstudy.design import Contrast, Design, Pair
 from toolstudy.problems import InputError
 from toolstudy.stats.inference import holm
-from toolstudy.stats.paired import FINDINGS, Paired, available, verdict
+from toolstudy.stats.paired import FINDINGS, Paired, available, measured, verdict
 from toolstudy.stats.tasks import FAMILIES, task_means, token_sources, values
 
 _COUNTS = ["tasks", "wins", "ties", "losses", "blocks"]
@@ -160,10 +161,11 @@ def _rows(
 def _lack(arms: pd.DataFrame, means: pd.DataFrame, pairs: list[Pair], metric: str) -> str:
     """Which workflows of a contrast were not run, and which were run without this metric."""
     wanted = [workflow for pair in pairs for workflow in pair]
-    ran, measured = set(arms["workflow"]), set(means.loc[means[metric].notna(), "workflow"])
+    ran = set(arms["workflow"].unique())
+    unmeasured = ran - measured(means, metric)
     lacks = {
         "no steps": [name for name in wanted if name not in ran],
-        f"no values of {metric}": [name for name in wanted if name in ran - measured],
+        f"no values of {metric}": [name for name in wanted if name in unmeasured],
     }
     return "; ".join(f"{what} for {', '.join(names)}" for what, names in lacks.items() if names)
 
@@ -182,13 +184,18 @@ def _estimates(
         return {"tasks": 0, "p": nan, "dropped": ""}
     result = paired.estimate(seed) | {"dropped": ", ".join(paired.dropped)}
     tasks = paired.treatment.index
-    if tasks.isin(blocks.index).all():
-        result["block"] = paired.estimate(seed, blocks)
+    if ((found := blocks.index.get_indexer(tasks)) >= 0).all():
+        result["block"] = paired.estimate(seed, blocks.to_numpy()[found])
     if FAMILIES[paired.metric] == "cost" and paired.weights.min() > 0:
-        shared = arms["unit"].isin(tasks)
-        per_step = values(arms, paired.metric)[shared].groupby(arms["workflow"]).mean()
-        if (control := per_step[paired.control.columns].sum()) > 0:
-            result["total_ratio"] = per_step[paired.treatment.columns].sum() / control
+        shared = tasks.get_indexer(arms["unit"]) >= 0
+        costs = values(arms, paired.metric).to_numpy()[shared]
+        workflows = arms["workflow"].to_numpy()[shared]
+        treatment, control = (
+            sum(np.nanmean(costs[workflows == workflow]) for workflow in side.columns)
+            for side in (paired.treatment, paired.control)
+        )
+        if control > 0:
+            result["total_ratio"] = treatment / control
     return result
 
 

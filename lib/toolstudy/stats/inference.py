@@ -3,6 +3,7 @@
 scipy.stats and statsmodels take a second to import, so each function imports what it uses.
 """
 
+from functools import lru_cache
 from math import nan
 
 import numpy as np
@@ -32,12 +33,11 @@ def sign_flip(differences: ArrayLike, seed: int = 0) -> float:
     Otherwise p comes from 9,999 seeded flips. It equals `scipy.stats.permutation_test`, which is
     too slow to repeat for every contrast.
     """
-    from scipy.stats import binom
-
     values = untied(differences)
     sizes, counts = np.unique(np.abs(values).round(12), return_counts=True)
     observed = abs(values.sum()) - TIE * max(1.0, np.abs(values).sum())
-    sums, chances = np.zeros(1), np.ones(1)
+    sums: np.ndarray = np.zeros(1)
+    chances: np.ndarray = np.ones(1)
     for size, count in zip(sizes, counts, strict=True):
         if len(sums) * (count + 1) > _MAX_OUTCOMES:
             break
@@ -45,7 +45,7 @@ def sign_flip(differences: ArrayLike, seed: int = 0) -> float:
         outcomes = np.add.outer(sums, size * (2 * positive - count)).ravel()
         _, first, merged = np.unique(outcomes.round(10), return_index=True, return_inverse=True)
         sums = outcomes[first]
-        chances = np.bincount(merged, np.outer(chances, binom.pmf(positive, count, 0.5)).ravel())
+        chances = np.bincount(merged, np.outer(chances, _coin_tosses(count)).ravel())
     else:
         return float(f"{chances[np.abs(sums) >= observed].sum():.12g}")
     rng = np.random.default_rng(seed)
@@ -53,6 +53,14 @@ def sign_flip(differences: ArrayLike, seed: int = 0) -> float:
     for size, count in zip(sizes, counts, strict=True):
         sums += size * (2 * rng.binomial(count, 0.5, _FLIPS) - count)
     return float((np.abs(sums) >= observed).sum() + 1) / (_FLIPS + 1)
+
+
+@lru_cache(maxsize=64)
+def _coin_tosses(count: int) -> np.ndarray:
+    """The chances of 0 to `count` heads."""
+    from scipy.stats import binom
+
+    return binom.pmf(np.arange(count + 1), count, 0.5)
 
 
 def smallest_p(untied_tasks: int) -> float:
@@ -75,13 +83,13 @@ def mean_interval(differences: ArrayLike, bound: float | None = None) -> tuple[f
     Differences of rates lie within ±`bound`. Their interval is clipped to that range, and its
     half-width is at least `bound * interval_floor(G)`, so two perfect arms never get [0, 0].
     """
-    from statsmodels.stats.weightstats import DescrStatsW
+    from scipy.special import stdtrit
 
     values = np.asarray(differences, dtype=float)
     if len(values) == 0 or (bound is None and not varies(values)):
         return nan, nan
     mean = float(values.mean())
-    half = float(DescrStatsW(values).tconfint_mean(ALPHA)[1]) - mean if varies(values) else 0.0
+    half = float(stdtrit(len(values) - 1, 1 - ALPHA / 2) * _sem(values)) if varies(values) else 0.0
     if bound is None:
         return mean - half, mean + half
     if len(values) == 1:
@@ -92,9 +100,14 @@ def mean_interval(differences: ArrayLike, bound: float | None = None) -> tuple[f
 
 def t_test(differences: ArrayLike) -> float:
     """Two-sided p of the paired t test. The differences must vary."""
-    from scipy.stats import ttest_1samp
+    from scipy.special import stdtr
 
-    return float(ttest_1samp(differences, 0).pvalue)
+    values = np.asarray(differences, dtype=float)
+    return float(2 * stdtr(len(values) - 1, -abs(values.mean()) / _sem(values)))
+
+
+def _sem(values: np.ndarray) -> float:
+    return values.std(ddof=1) / np.sqrt(len(values))
 
 
 def rate_intervals(totals: ArrayLike, tasks: ArrayLike) -> np.ndarray:
@@ -118,13 +131,15 @@ def rate_interval(total: float, tasks: int) -> tuple[float, float]:
 
 
 def holm(p_values: ArrayLike) -> np.ndarray:
-    """Holm-adjusted p values. A missing value stays missing and is no member of the family."""
-    from statsmodels.stats.multitest import multipletests
+    """Holm-adjusted p values. A missing value stays missing and is no member of the family.
 
+    The k-th smallest of m is multiplied by m − k + 1, and none may fall below an earlier one.
+    It equals statsmodels' `multipletests`, which spends 0.1 s a call on collecting garbage.
+    """
     adjusted = np.array(p_values, dtype=float)
-    known = ~np.isnan(adjusted)
-    if known.sum() > 1:
-        adjusted[known] = multipletests(adjusted[known], method="holm")[1]
+    size = int((~np.isnan(adjusted)).sum())
+    order = np.argsort(adjusted)[:size]
+    adjusted[order] = np.maximum.accumulate(adjusted[order] * np.arange(size, 0, -1)).clip(max=1)
     return adjusted
 
 

@@ -51,16 +51,20 @@ class Paired:
     ) -> Self:
         """Pair the result of `task_means`. Tasks that only some arms ran are `dropped`."""
         treatments, controls = (list(side) for side in zip(*pairs, strict=True))
-        means = means[means["workflow"].isin(treatments + controls)].astype({"workflow": str})
-        wide = means.pivot(index="unit", columns="workflow", values=metric)
-        wide = wide.reindex(columns=treatments + controls)
-        shared = wide.dropna()
+        arms = treatments + controls
+        columns = pd.Index(arms).get_indexer(means["workflow"])
+        own = columns >= 0
+        rows, units = means["unit"][own].factorize(sort=True)
+        wide = np.full((len(units), len(arms)), nan)
+        wide[rows, columns[own]] = means[metric].to_numpy()[own]
+        shared = ~np.isnan(wide).any(axis=1)
+        tasks = units[shared].rename("unit")
         return cls(
             metric,
-            shared[treatments],
-            shared[controls],
+            pd.DataFrame(wide[shared, : len(pairs)], tasks, treatments),
+            pd.DataFrame(wide[shared, len(pairs) :], tasks, controls),
             np.array(weights or [1 / len(pairs)] * len(pairs)),
-            [str(unit) for unit in wide.index.difference(shared.index)],
+            [str(unit) for unit in units[~shared]],
         )
 
     def pair(self, index: int) -> Self:
@@ -69,28 +73,31 @@ class Paired:
         return type(self)(self.metric, *sides, np.ones(1), self.dropped)
 
     def differences(self) -> pd.Series:
-        return (self.treatment - self.control.to_numpy()) @ self.weights
+        values = (self.treatment.to_numpy() - self.control.to_numpy()) @ self.weights
+        return pd.Series(values, self.treatment.index)
 
-    def log_ratios(self) -> pd.Series | None:
-        """Defined for costs only, and only if no task's mean is zero."""
-        positive = (self.treatment > 0).all(axis=None) and (self.control > 0).all(axis=None)
-        if FAMILIES.get(self.metric) != "cost" or not positive:
-            return None
-        return np.log(self.treatment / self.control.to_numpy()) @ self.weights
+    def estimate(self, seed: int = 0, blocks: np.ndarray | None = None) -> dict[str, Any]:
+        """Test the differences; with `blocks` (a label per task), their means within each block.
 
-    def estimate(self, seed: int = 0, blocks: pd.Series | None = None) -> dict[str, Any]:
-        """Test the differences; with `blocks` (a label per task), their means within each block."""
+        A cost is tested as a ratio, unless some task's mean is zero.
+        """
 
-        def by_unit(series: pd.Series) -> np.ndarray:
-            return (series if blocks is None else series.groupby(blocks).mean()).to_numpy()
+        def by_unit(pairs: np.ndarray) -> np.ndarray:
+            if blocks is None:
+                return pairs @ self.weights
+            block = np.unique(blocks, return_inverse=True)[1]
+            return np.bincount(block, pairs @ self.weights) / np.bincount(block)
 
+        treatment, control = self.treatment.to_numpy(), self.control.to_numpy()
         bound = float(np.abs(self.weights).sum()) if self.metric == "passed" else None
-        result = paired_difference(by_unit(self.differences()), bound, seed)
-        result["treatment_mean"] = self.treatment.to_numpy().mean()
-        result["control_mean"] = self.control.to_numpy().mean()
-        if (log_ratios := self.log_ratios()) is not None:
-            result |= _ratio(by_unit(log_ratios), seed)
-        return result
+        log_ratios = None
+        if FAMILIES.get(self.metric) == "cost" and (treatment > 0).all() and (control > 0).all():
+            log_ratios = by_unit(np.log(treatment / control))
+        result = _describe(by_unit(treatment - control), bound)
+        result |= {"treatment_mean": treatment.mean(), "control_mean": control.mean()}
+        if log_ratios is None:
+            return result | {"p": sign_flip(by_unit(treatment - control), seed)}
+        return result | _ratio(log_ratios, seed)
 
 
 def paired_difference(
@@ -102,6 +109,11 @@ def paired_difference(
     test.
     """
     values = np.asarray(differences, dtype=float)
+    return _describe(values, bound) | {"p": sign_flip(values, seed) if len(values) else nan}
+
+
+def _describe(values: np.ndarray, bound: float | None) -> dict[str, Any]:
+    """All of `paired_difference` but p, which takes longest and is not needed for a ratio."""
     signs = untied(values)
     low, high = mean_interval(values, bound)
     return {
@@ -113,7 +125,7 @@ def paired_difference(
         "wins": int((signs > 0).sum()),
         "ties": len(values) - len(signs),
         "losses": int((signs < 0).sum()),
-        "p": sign_flip(values, seed) if len(values) else nan,
+        "p": nan,
         "min_p": smallest_p(len(signs)),
         "test": "sign-flip",
     }
@@ -178,8 +190,13 @@ def task_differences(
 
 def available(means: pd.DataFrame, pairs: Sequence[Pair], metric: str) -> list[Pair]:
     """The pairs in which both workflows have the metric."""
-    present = set(means.loc[means[metric].notna(), "workflow"])
+    present = measured(means, metric)
     return [pair for pair in pairs if present.issuperset(pair)]
+
+
+def measured(means: pd.DataFrame, metric: str) -> set[str]:
+    """The workflows that have the metric."""
+    return set(means["workflow"][means[metric].notna().to_numpy()].unique())
 
 
 def unpaired_tasks(steps: pd.DataFrame, pairs: Sequence[Pair]) -> list[str]:

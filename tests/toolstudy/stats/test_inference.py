@@ -2,13 +2,15 @@
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
-from scipy.stats import permutation_test
+from scipy.stats import permutation_test, ttest_1samp
 from statsmodels.stats.contingency_tables import mcnemar
+from statsmodels.stats.multitest import multipletests
 
 from toolstudy import stats
+from toolstudy.stats.inference import t_test
 
 
 @pytest.mark.parametrize(
@@ -79,6 +81,20 @@ def test_rate_interval(total, tasks, limits):
 def test_holm_skips_missing_tests():
     adjusted = stats.holm([0.01, 0.04, np.nan, 0.03, 0.005])
     assert adjusted == approx([0.03, 0.06, np.nan, 0.06, 0.02], nan_ok=True)
+
+
+@given(st.lists(st.floats(0, 1), min_size=1, max_size=12))
+@settings(max_examples=15, deadline=None)
+def test_holm_agrees_with_statsmodels(p_values):
+    assert stats.holm(p_values) == approx(multipletests(p_values, method="holm")[1])
+
+
+@pytest.mark.parametrize("tasks", [2, 3, 30, 5000])
+def test_t_agrees_with_scipy(tasks):
+    differences = np.random.default_rng(tasks).normal(0.3, 1, tasks)
+    expected = ttest_1samp(differences, 0)
+    assert t_test(differences) == approx(expected.pvalue, rel=1e-9, abs=0)
+    assert stats.mean_interval(differences) == approx(tuple(expected.confidence_interval()))
 
 
 def test_separated_counts_are_not_estimable():
