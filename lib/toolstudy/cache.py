@@ -7,7 +7,6 @@ step, and an entry is used only if all four agree, so neither a crash nor a seco
 import hashlib
 import os
 import re
-import uuid
 from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
@@ -16,11 +15,12 @@ from pathlib import Path
 import msgspec
 import platformdirs
 
-from toolstudy import limits
-from toolstudy.parts import TABLES, Job, Part
+from toolstudy import files, limits
+from toolstudy.parts import Job, Part
+from toolstudy.tabulate import TABLES
 
 _LIBRARIES = ("beautifulsoup4", "msgspec", "pyarrow", "rapidfuzz", "selectolax")
-_OUR_FILE = re.compile(r"[0-9a-f]{64}\.(seal\.json|\w+\.parquet)(\.\w+\.tmp)?")
+_OUR_FILE = re.compile(r"\.?[0-9a-f]{64}\.(seal\.json|\w+\.parquet)(\.\w+\.tmp)?")
 
 
 class _Seal(msgspec.Struct):
@@ -61,12 +61,7 @@ def store(key: str, part: Part) -> None:
     with suppress(OSError):
         folder().mkdir(mode=0o700, parents=True, exist_ok=True)
         for name, content in (part.tables | {"seal": seal}).items():
-            draft = Path(f"{_path(key, name)}.{uuid.uuid4().hex}.tmp")
-            try:
-                draft.write_bytes(content)
-                draft.replace(_path(key, name))
-            finally:
-                draft.unlink(missing_ok=True)
+            files.write_whole(_path(key, name), content)
 
 
 def trim() -> None:

@@ -6,11 +6,13 @@ from typing import Any
 import msgspec
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+Columns = dict[str, Any]
 Numbers = NDArray[np.float64]
 _encoder = msgspec.json.Encoder()
+# As many of these as a record can hold still add up within 64 bits.
+_LARGEST_ADDEND = 10**12
 
 
 class Groups:
@@ -40,16 +42,30 @@ def numbers(array: pa.Array) -> Numbers:
     return np.asarray(array, dtype=float)
 
 
+def column(values: Any, kind: pa.DataType) -> pa.Array:
+    # Most sources leave most fields out, and converting has a fixed cost.
+    if type(values) is list and values[:1] == [None] and values.count(None) == len(values):
+        return pa.nulls(len(values), kind)
+    return pa.array(values, kind, from_pandas=isinstance(values, np.ndarray))
+
+
 def counts(values: Any) -> pa.Array:
-    return pa.array(values, pa.int64(), from_pandas=isinstance(values, np.ndarray))
+    return column(values, pa.int64())
+
+
+def addends(values: list[int | None]) -> pa.Array:
+    """Counts that will be summed."""
+    if max(filter(None, values), default=0) > _LARGEST_ADDEND:
+        raise OverflowError
+    return counts(values)
 
 
 def reals(values: Any) -> pa.Array:
-    return pa.array(values, pa.float64(), from_pandas=isinstance(values, np.ndarray))
+    return column(values, pa.float64())
 
 
 def texts(values: Sequence[str | bytes | None]) -> pa.Array:
-    return pa.array(values, pa.large_string())
+    return column(values, pa.large_string())
 
 
 def labels(values: list[str | int | None]) -> pa.Array:
@@ -63,5 +79,8 @@ def json_texts(values: list[Any]) -> pa.Array:
         return texts(values)
     if kinds == {dict}:
         # The usual arguments: one pass of the encoder, then a cut at each line end.
-        return pc.split_pattern(texts([_encoder.encode_lines(values)[:-1]]), "\n").flatten()
+        lines = _encoder.encode_lines(values)
+        ends = np.flatnonzero(np.frombuffer(lines, np.uint8) == ord("\n")) - np.arange(len(values))
+        buffers = np.append(0, ends).astype(np.int64), lines.replace(b"\n", b"")
+        return pa.LargeStringArray.from_buffers(len(values), *map(pa.py_buffer, buffers))
     return texts([v if v is None or isinstance(v, str) else _encoder.encode(v) for v in values])

@@ -29,7 +29,7 @@ _BY_STOP = {
 }
 # The first match wins. The rig's openings come first, since the rest may quote the document.
 _REJECTIONS = [
-    (subtype, re.compile(pattern))
+    (Error("execution", subtype), re.compile(pattern))
     for subtype, pattern in (
         ("invalid_enum", r"^error: invalid value:"),
         ("bad_index", r"^error: bad index:"),
@@ -79,7 +79,10 @@ def call_error(call: Call) -> Error:
     if isinstance(call.arguments, str):
         return Error("execution", "bad_schema")
     message = _outcome(call.result)[1][:500].lower()
-    return Error("execution", next((s for s, p in _REJECTIONS if p.search(message)), "other"))
+    for error, pattern in _REJECTIONS:
+        if pattern.search(message):
+            return error
+    return Error("execution", "other")
 
 
 def failure(step: Step, errors: Sequence[Error]) -> Error:

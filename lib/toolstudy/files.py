@@ -1,10 +1,11 @@
-"""Finding a dataset's files, and opening them as people save them."""
+"""Finding a dataset's files, opening them as people save them, and writing a file whole."""
 
 import codecs
 import gzip
 import hashlib
 import io
 import re
+import uuid
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
@@ -55,6 +56,22 @@ def find(folder: Path, patterns: Sequence[str] = ()) -> list[Path]:
     if not found:
         raise InputError(f"{folder} holds no trace files. Give a trace file or a folder of them.")
     return sorted(found, key=Path.as_posix)
+
+
+def settings_of(path: Path) -> tuple[Path, Path]:
+    """The folder of a file, a folder or a settings file, and where its settings would be."""
+    folder = path if path.is_dir() else path.parent
+    return folder, path if path.is_file() and path.suffix == ".toml" else folder / CONFIG_NAME
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Replace a file in one step, so that nobody ever finds half of it."""
+    draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.tmp")
+    try:
+        draft.write_bytes(content)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def sha256(path: Path) -> str:

@@ -99,8 +99,7 @@ def _locate(path: Path) -> tuple[Path, list[Path], Config | None]:
         raise InputError(f"{path} does not exist. Give a trace file or a folder of them.")
     if not path.is_dir() and not path.is_file():
         raise InputError(f"{path} is a pipe or a device. Save the traces to a file first.")
-    folder = path if path.is_dir() else path.parent
-    settings = path if path.is_file() and path.suffix == ".toml" else folder / files.CONFIG_NAME
+    folder, settings = files.settings_of(path)
     config = read_config(settings) if settings.is_file() else None
     if config and config.origin == "published":
         raise InputError(

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from unicodedata import normalize
 
@@ -16,13 +17,17 @@ import pyarrow.parquet as pq
 
 from toolstudy import readers
 from toolstudy.config import NOT_STATED, Config
-from toolstudy.problems import DataWarning, InputError
+from toolstudy.error_classes import Patterns
+from toolstudy.flatten import Entry, Flat, flatten
+from toolstudy.problems import DataWarning, InputError, Place, locate
 from toolstudy.scoring import score
-from toolstudy.tabulate import Entry, tabulate
+from toolstudy.tabulate import TABLES, tabulate
 from toolstudy.trace import Step
 
-TABLES = ("steps", "calls", "turns")
-_BATCH_STEPS = 1000
+# Records are flattened while they are still in the processor's cache, which halves the time.
+# Summing and writing have a fixed cost, so they wait for a batch of many such chunks.
+_CHUNK_STEPS = 100
+_BATCH_CHUNKS = 40
 # What a value too large or too deep for a table raises.
 _UNSTORABLE = (OverflowError, RecursionError, UnicodeError, pa.ArrowInvalid)
 # The warning filters and the collector belong to the whole interpreter, so threads take turns.
@@ -53,12 +58,15 @@ class Part:
         return pq.read_metadata(pa.BufferReader(self.tables["steps"])).num_rows
 
     def table(self, name: str) -> pa.Table:
-        return pq.ParquetFile(pa.BufferReader(self.tables[name])).read(use_threads=False)
+        file = pq.ParquetFile(pa.BufferReader(self.tables[name]))
+        # Read whole, the text columns would be copied each time that they outgrow their buffer.
+        groups = [file.read_row_group(i, use_threads=False) for i in range(file.num_row_groups)]
+        return pa.concat_tables(groups) if groups else file.read()
 
 
 def read_steps(
     folder: Path, name: str, config: Config
-) -> Iterator[tuple[str | int, Step | InputError]]:
+) -> Iterator[tuple[Place, Step | InputError]]:
     """A file's records, with the labels that they lack filled in and all labels as text."""
     defaults = config.defaults
     model = label(defaults.model, NOT_STATED)
@@ -83,28 +91,24 @@ def build(job: Job, advance: Callable[[int], object] | None = None) -> Part:
         name: pq.ParquetWriter(
             sinks[name],
             table.schema,
-            compression="lz4",
+            compression="snappy",
             use_dictionary=False,
             write_statistics=False,
         )
-        for name, table in tabulate([], 0, patterns, job.text).items()
+        for name, table in tabulate([flatten([], patterns, job.text)], 0).items()
     }
     rows = 0
     with _ONE_AT_A_TIME, _seldom_collecting(), warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", DataWarning)
-        for batch in _batches(job):
-            try:
-                tables = tabulate(batch, rows, patterns, job.text)
-            except _UNSTORABLE:
-                storable = [entry for entry in batch if _storable(job, entry)]
-                tables = tabulate(storable, rows, patterns, job.text)
+        flats = (_flatten(job, chunk, patterns) for chunk in _chunks(job))
+        while batch := list(islice(flats, _BATCH_CHUNKS)):
+            tables = tabulate(batch, rows)
             for name, table in tables.items():
                 writers[name].write_table(table)
             rows += len(tables["steps"])
             if advance:
-                advance(len(batch))
-            # Freed now, the records' memory serves the next batch.
-            batch.clear()
+                advance(len(tables["steps"]))
+            del batch, tables, table
     for writer in writers.values():
         writer.close()
     # Notes reach the report, which is the same wherever the data lie.
@@ -125,8 +129,8 @@ def _seldom_collecting() -> Iterator[None]:
         gc.set_threshold(*thresholds)
 
 
-def _batches(job: Job) -> Iterator[list[Entry]]:
-    batch = []
+def _chunks(job: Job) -> Iterator[list[Entry]]:
+    chunk = []
     for name in job.names:
         record = -1
         for record, (place, step) in enumerate(read_steps(job.folder, name, job.config)):
@@ -134,30 +138,39 @@ def _batches(job: Job) -> Iterator[list[Entry]]:
                 _refuse(job, str(step))
                 continue
             try:
-                batch.append(Entry(step, score(step, job.normalizer), name, place, record))
+                chunk.append(Entry(step, score(step, job.normalizer), name, place, record))
             except InputError as error:
-                _refuse(job, f"{_where(job, name, place)}: {error}")
+                _refuse(job, f"{locate(job.folder / name, place)}: {error}")
             step.initial_html = step.final_html = step.reference_html = None
-            if len(batch) == _BATCH_STEPS:
-                yield batch
-                batch = []
+            if len(chunk) == _CHUNK_STEPS:
+                yield chunk
+                # Freed now, the records' memory serves the next chunk.
+                chunk.clear()
         if record < 0:
             warnings.warn(f"{name} holds no records.", DataWarning, stacklevel=1)
-    if batch:
-        yield batch
+    if chunk:
+        yield chunk
 
 
-def _storable(job: Job, entry: Entry) -> bool:
+def _flatten(job: Job, chunk: list[Entry], patterns: Patterns) -> Flat:
+    """Flatten a chunk, refusing the records that no table can hold."""
+
+    def storable(entry: Entry) -> bool:
+        try:
+            flatten([entry], patterns, job.text)
+        except _UNSTORABLE:
+            _refuse(
+                job,
+                f"{locate(job.folder / entry.file, entry.place)}: a number is too large, a value "
+                "is nested too deeply or a text is not Unicode. Correct or remove the record.",
+            )
+            return False
+        return True
+
     try:
-        tabulate([entry], 0, job.config.status.compiled(), job.text)
+        return flatten(chunk, patterns, job.text)
     except _UNSTORABLE:
-        _refuse(
-            job,
-            f"{_where(job, entry.file, entry.place)}: a number is too large, a value is nested "
-            "too deeply or a text is not Unicode. Correct or remove the record.",
-        )
-        return False
-    return True
+        return flatten(list(filter(storable, chunk)), patterns, job.text)
 
 
 def _refuse(job: Job, problem: str) -> None:
@@ -165,10 +178,6 @@ def _refuse(job: Job, problem: str) -> None:
         hint = "" if "--skip-bad" in problem else " --skip-bad skips such records."
         raise InputError(f"{problem.removesuffix('.')}.{hint}")
     warnings.warn(f"Skipped {problem}", DataWarning, stacklevel=1)
-
-
-def _where(job: Job, name: str, place: str | int) -> str:
-    return f"{job.folder / name}, {f'line {place}' if isinstance(place, int) else place}"
 
 
 @lru_cache(maxsize=4096, typed=True)

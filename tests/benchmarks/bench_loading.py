@@ -26,17 +26,21 @@ def main():
         return map(min, zip(*runs, strict=True))
 
     with TemporaryDirectory() as folder:
-        os.environ["TOOLSTUDY_CACHE"] = str(Path(folder, "cache"))
+        cache = os.environ["TOOLSTUDY_CACHE"] = str(Path(folder, "cache"))
         write_traces(Path(folder), steps)
         path = Path(folder, "w00.jsonl")
         ours = "from toolstudy import load"
         usual_time, usual_memory = best("import json, pandas", USUAL)
         cold_time, cold_memory = best(ours, "load(sys.argv[1], cache=False).calls")
-        measured(ours, "load(sys.argv[1])", path)
+        first_time, _ = best(
+            f"{ours}; import shutil; shutil.rmtree({cache!r}, ignore_errors=True)",
+            "load(sys.argv[1]).calls",
+        )
         warm_time, _ = best(ours, "load(sys.argv[1]).calls")
     for name, usual, value, unit, target in [
         ("time", usual_time, cold_time, "{:.2f} s", "5×"),
         ("memory", usual_memory, cold_memory, "{:.0f} MB", "2×"),
+        ("time with writing the cache", usual_time, first_time, "{:.2f} s", "none"),
         ("time from the cache", usual_time, warm_time, "{:.2f} s", "none"),
     ]:
         print(

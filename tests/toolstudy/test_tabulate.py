@@ -77,6 +77,7 @@ def test_batches_do_not_show(tmp_path, monkeypatch):
     ]
     path = write(tmp_path / "a.jsonl", *records)
     whole = load(path, cache=False)
-    monkeypatch.setattr(parts, "_BATCH_STEPS", 3)
+    monkeypatch.setattr(parts, "_CHUNK_STEPS", 3)
+    monkeypatch.setattr(parts, "_BATCH_CHUNKS", 2)
     for name in parts.TABLES:
         pd.testing.assert_frame_equal(getattr(load(path, cache=False), name), getattr(whole, name))

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from toolstudy import public
+from toolstudy import files, public
 from toolstudy.problems import InputError
 
 _MAX_BYTES = 64 * 2**20
@@ -34,7 +34,7 @@ def fetch(name: str, folder: Path) -> None:
     """Make `folder` hold the data, its licence and its dataset.toml, or leave it as it was."""
     dataset = public.DATASETS[name]
     data = folder / Path(dataset.file).name
-    if data.is_file() and hashlib.sha256(data.read_bytes()).hexdigest() == dataset.sha256:
+    if data.is_file() and files.sha256(data) == dataset.sha256:
         return
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} already holds something else; choose another with --out")
@@ -51,7 +51,7 @@ def fetch(name: str, folder: Path) -> None:
                     "nothing was kept, so check for a proxy or login page and try again"
                 )
             (staged / Path(file).name).write_bytes(content)
-        shutil.copyfile(public.config_path(name), staged / "dataset.toml")
+        shutil.copyfile(public.config_path(name), staged / files.CONFIG_NAME)
         if folder.exists():
             folder.rmdir()
         staged.rename(folder)

@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 import msgspec
 
 import toolstudy
+from toolstudy.files import sha256
 
 NAME = "manifest.json"
 _PACKAGES = [
@@ -70,10 +71,7 @@ def read(out: Path) -> Manifest | None:
 
 def digest(path: Path) -> str | None:
     """A file's SHA-256, or None if there is no such file."""
-    if not path.is_file():
-        return None
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    return sha256(path) if path.is_file() else None
 
 
 def digests(folder: Path) -> dict[str, str]:

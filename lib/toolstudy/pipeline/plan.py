@@ -123,8 +123,7 @@ def input_digests(jobs: Iterable[Job]) -> dict[str, dict[str, str]]:
 
 
 def _dataset_digests(data: Path) -> dict[str, str]:
-    folder = data if data.is_dir() else data.parent
-    settings = data if data.is_file() and data.suffix == ".toml" else folder / files.CONFIG_NAME
+    folder, settings = files.settings_of(data)
     paths = [data]
     if data in (folder, settings):
         paths = files.find(folder, read_config(settings).files if settings.is_file() else ())

@@ -6,6 +6,7 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
+from toolstudy import files
 from toolstudy.pipeline import kernel
 from toolstudy.problems import InputError
 
@@ -21,9 +22,7 @@ def refresh(paths: list[Path]) -> None:
         executed.metadata = nbformat.from_dict(_METADATA)
         for number, cell in enumerate(executed.cells, 1):
             _tidy(cell, number)
-        partial = path.with_name(f".{path.name}.partial")
-        nbformat.write(executed, partial)
-        partial.replace(path)
+        files.write_whole(path, f"{nbformat.writes(executed)}\n".encode())
 
 
 def _tidy(cell: NotebookNode, number: int) -> None:

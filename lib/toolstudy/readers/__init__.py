@@ -6,9 +6,8 @@ from pathlib import Path
 
 from toolstudy import files
 from toolstudy.config import Config, refuse_newer
-from toolstudy.problems import InputError
+from toolstudy.problems import InputError, Place, locate
 from toolstudy.readers import archive, httprr, native, records, table
-from toolstudy.readers.documents import Place, locate
 from toolstudy.trace import Step
 
 TABLES = ("csv", "xlsx", "parquet")
@@ -49,6 +48,7 @@ def read(path: Path, config: Config) -> Iterator[tuple[Place, Step | InputError]
     if kind in ("json", "native") and not config.map and records.is_native_lines(path):
         yield from native.read(path, config)
         return
+    unread = native.UnreadFields(path)
     for place, record in (table if kind in TABLES else records).read(path, kind, config):
         if isinstance(record, dict):
             # Outside the `try`, because a newer format is no bad record that could be skipped.
@@ -57,6 +57,7 @@ def read(path: Path, config: Config) -> Iterator[tuple[Place, Step | InputError]
             if isinstance(record, InputError):
                 raise record
             result: Step | InputError = native.to_step(record)
+            unread.look(place, record)
         except InputError as error:
             result = InputError(f"{locate(path, place)}: {error}")
         yield place, result

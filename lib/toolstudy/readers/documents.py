@@ -2,18 +2,14 @@
 
 import json
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import accumulate, chain, islice
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from toolstudy import files, limits
-from toolstudy.problems import InputError
-
-Place = str | int
-# A document is held in memory whole, so it may be only this many times the longest record.
-_RECORDS_A_DOCUMENT = 16
+from toolstudy.problems import InputError, locate
 
 
 def parse(text: str) -> Any:
@@ -45,23 +41,34 @@ def values(path: Path) -> Iterator[tuple[int | None, Any]]:
         # The second line speaks for a file whose first is broken, unless that opens an array.
         if len(head) == 2 and head[0][1].strip() != "[" and any(_is_whole(x) for _, x in head):
             for number, line in chain(head, lines):
-                _check_length(line, limit, locate(path, number))
+                _check_length(len(line), limit, locate(path, number))
                 try:
                     yield number, parse(line.strip("\ufeff\r\n"))
                 except InputError as error:
                     yield number, error
             return
+    # Measured before it is held, so that a refusal needs no memory.
     with files.open_text(path) as stream:
-        text = "".join(islice(iter(lambda: stream.read(limit), ""), _RECORDS_A_DOCUMENT + 1))
-    _check_length(text, _RECORDS_A_DOCUMENT * limit, str(path))
+        for size in accumulate(map(len, iter(lambda: stream.read(limits.MB), ""))):
+            check_document(size, str(path))
+    with files.open_text(path) as stream:
+        text = stream.read()
     try:
         yield None, parse(text)
     except InputError as error:
+        # Not one document after all: it may be JSON Lines whose first line is too long.
+        for number, line in head[:1]:
+            if line.lstrip().startswith("{") and "\n" in text.rstrip():
+                _check_length(len(line), limit, locate(path, number))
         raise InputError(f"{path}: {error}") from None
 
 
-def _check_length(text: str, limit: int, where: str) -> None:
-    if len(text) > limit:
+def check_document(size: int, where: str) -> None:
+    _check_length(size, limits.RECORDS_A_JSON_FILE * limits.RECORD_CHARACTERS, where)
+
+
+def _check_length(size: int, limit: int, where: str) -> None:
+    if size > limit:
         raise InputError(
             f"{where}: longer than the limit of {limit // limits.MB:,} MB; write one step a line"
         )
@@ -72,7 +79,3 @@ def _is_whole(line: str) -> bool:
         return isinstance(parse(line), dict | list)
     except InputError:
         return False
-
-
-def locate(path: Path, place: Place) -> str:
-    return f"{path}, line {place}" if isinstance(place, int) else f"{path}, {place}"

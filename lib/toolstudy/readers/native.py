@@ -3,6 +3,7 @@
 import json
 import math
 import re
+import warnings
 from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
@@ -12,12 +13,13 @@ import msgspec
 
 from toolstudy import files, limits
 from toolstudy.config import Config, refuse_newer
-from toolstudy.problems import InputError
-from toolstudy.trace import FORMAT, Step
+from toolstudy.problems import DataWarning, InputError, Place, locate
+from toolstudy.trace import FORMAT, Call, Step, Turn
 
 _FIELDS = frozenset(Step.__struct_fields__)
 _LABELS = ("model", "workflow", "scenario", "task", "block", "player")
 _TEXTS = ("system", "prompt", "answer", "initial_html", "final_html", "reference_html")
+_RECORDS_LOOKED_AT = 100
 _VERDICTS = {
     **dict.fromkeys(["true", "yes", "y", "ja", "wahr", "pass", "passed", "1", "1.0"], True),
     **dict.fromkeys(["false", "no", "n", "nein", "falsch", "fail", "failed", "0", "0.0"], False),
@@ -28,6 +30,46 @@ class _Closed(Step, forbid_unknown_fields=True):
     """Tells in one pass that a line has no unknown fields, which would need a second."""
 
 
+class UnreadFields:
+    """Notes the fields of turns and calls that the format lacks, each once a file.
+
+    Finding them takes a second pass over a record, so only a file's first records get one.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path, self.left = path, _RECORDS_LOOKED_AT
+        self.named: set[str] = set()
+
+    def look(self, place: Place, record: str | dict[str, Any]) -> None:
+        """`record` is a line or a dict that gave a step."""
+        if not self.left:
+            return
+        self.left -= 1
+        try:
+            decoded = json.loads(record) if isinstance(record, str) else record
+        except (ValueError, RecursionError):
+            return
+        turns = decoded.get("turns")
+        turns = [t for t in turns if isinstance(t, dict)] if isinstance(turns, list) else []
+        calls = [call for turn in turns for call in turn.get("calls") or ()]
+        for call in calls:
+            calls += call.get("children") or ()
+        found = {
+            f"{group}.{name}"
+            for group, items, known in (("turns", turns, Turn), ("calls", calls, Call))
+            for name in set().union(*items).difference(known.__struct_fields__)
+        }
+        if new := sorted(found - self.named):
+            self.named |= found
+            warnings.warn(
+                f"{locate(self.path, place)}: not read, since the format has no such field: "
+                f"{', '.join(new):.300}. If one stands for a field that it has, name it with "
+                "--map, as in --map calls.result=output.",
+                DataWarning,
+                stacklevel=1,
+            )
+
+
 _decode_closed = msgspec.json.Decoder(_Closed).decode
 _decode_step = msgspec.json.Decoder(Step).decode
 _decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
@@ -35,6 +77,7 @@ _decode_fields = msgspec.json.Decoder(dict[str, msgspec.Raw]).decode
 
 def read(path: Path, config: Config) -> Iterator[tuple[int, Step | InputError]]:
     """Yield each line's number with its step, or with what is wrong with it."""
+    unread = UnreadFields(path)
     with files.open_text(path, newline=None) as file:
         for number in count(1):
             try:
@@ -52,7 +95,10 @@ def read(path: Path, config: Config) -> Iterator[tuple[int, Step | InputError]]:
                 )
             # Files joined with `cat` or `copy` keep their marks in the middle.
             if line := line.lstrip(" \t\r\n\ufeff\x1a"):
-                yield number, _exact(line) or _lenient(line, f"{path}, line {number}")
+                step = _exact(line) or _lenient(line, locate(path, number))
+                if unread.left and isinstance(step, Step):
+                    unread.look(number, line)
+                yield number, step
 
 
 def to_step(record: dict[str, Any]) -> Step:

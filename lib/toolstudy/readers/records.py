@@ -12,11 +12,11 @@ import msgspec
 
 from toolstudy import files, limits
 from toolstudy.config import Config
-from toolstudy.problems import InputError
+from toolstudy.problems import InputError, Place
 from toolstudy.readers import adk, atif, chat, gemini, httprr, inspect_log, tau_bench
 from toolstudy.readers.archive import open_archive
 from toolstudy.readers.conversation import Record
-from toolstudy.readers.documents import Place, parse, values
+from toolstudy.readers.documents import check_document, parse, values
 from toolstudy.readers.mapping import Mapping
 
 LAYOUTS = {
@@ -101,6 +101,11 @@ def _read_json(path: Path, kind: str, mapping: Mapping) -> Found:
             yield place, InputError(f"{record!r:.60} is not an object; remove it")
             continue
         name = layout(record) if kind == "json" else kind
+        # A line was measured as it was read, and an Inspect log is many records.
+        if name != "inspect" and not isinstance(place, int) and _too_long(record):
+            most = limits.RECORD_CHARACTERS // limits.MB
+            yield place, InputError(f"longer than the limit of {most} MB; shorten or remove it")
+            continue
         if mapping.gives_turns:
             name = "native"
         if name == "inspect":
@@ -115,6 +120,10 @@ def _read_json(path: Path, kind: str, mapping: Mapping) -> Found:
             # The file's name is part of the label, so that line numbers never pair two files.
             task = record.get("task_id", record.get("id", f"{mapping.stem}-{count}"))
             yield place, _attempt(convert, record | context, mapping, task)
+
+
+def _too_long(record: Record) -> bool:
+    return len(msgspec.json.encode(record)) > limits.RECORD_CHARACTERS
 
 
 def _selected(path: Path, mapping: Mapping) -> Iterator[tuple[Place, Any, Record]]:
@@ -159,6 +168,8 @@ def _read_archive(path: Path, mapping: Mapping) -> Found:
         )
         if not header:
             raise InputError(f"{path}: a zip archive, but no Inspect log or workbook; unpack it")
+        for entry in archive.infolist():
+            check_document(entry.file_size, f"{path}, {entry.filename}")
         samples = (
             (name, archive.read(name))
             for name in names

@@ -11,10 +11,10 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from toolstudy.config import Config
-from toolstudy.problems import DataWarning, InputError
+from toolstudy.problems import DataWarning, InputError, Place
 from toolstudy.readers import cells, grids
 from toolstudy.readers.conversation import Record
-from toolstudy.readers.documents import Place, parse
+from toolstudy.readers.documents import parse
 from toolstudy.readers.guess import STEP_NAMES, guess_fields, plain
 from toolstudy.readers.mapping import LABELS, assign, check_fields
 from toolstudy.trace import Step

@@ -218,12 +218,20 @@ def test_counts_written_as_floats_or_text(tmp_path, count):
 def test_lines_and_documents_keep_to_the_limits(tmp_path, monkeypatch):
     monkeypatch.setattr(limits, "RECORD_CHARACTERS", 100)
     short, long = {"messages": [USER]}, {"messages": [USER] * 5}
-    assert len(load_json(tmp_path, [short, long]).steps) == 2
+    assert len(load_json(tmp_path, [short] * 5).steps) == 5
+    with pytest.raises(InputError, match="record 2: longer than the limit"):
+        load_json(tmp_path, [short, long])
     with pytest.raises(InputError, match="longer than the limit"):
         load_json(tmp_path, [long] * 10)
     (tmp_path / "a.jsonl").write_text(f"{json.dumps(short)}\n{json.dumps(long)}\n")
     with pytest.raises(InputError, match="line 2: longer than the limit"):
         load(tmp_path / "a.jsonl")
+    (tmp_path / "a.jsonl").write_text(f"{json.dumps(long)}\n{json.dumps(short)}\n")
+    for mapping in ({}, {"task": "id"}):
+        with pytest.raises(InputError, match=r"line 1: .*longer than the limit"):
+            load(tmp_path / "a.jsonl", mapping=mapping)
+    with pytest.raises(InputError, match=r"samples/.*longer than the limit"):
+        load(write_eval(tmp_path / "log.eval", inspect_log(inspect_sample(padding="x" * 2000))))
 
 
 def test_a_newer_format_in_an_array_cannot_be_skipped(tmp_path):

@@ -61,6 +61,7 @@ def test_nan_and_half_an_emoji(tmp_path):
         ({"task": "t", "turns": [{"calls": [{}]}]}, "missing required field `tool`"),
         ({"task": "t", "scores": {"a": []}}, "`scores"),
         ({"task": "t", "trial": 10**30}, "too large"),
+        ({"task": "t", "turns": [{"prompt_tokens": 2**62}] * 2}, "too large"),
         ([1], "not a JSON object"),
     ],
 )
@@ -70,6 +71,19 @@ def test_a_bad_record_stops_the_load_or_is_listed(tmp_path, record, message):
         load(path)
     with pytest.warns(DataWarning, match=r"Skipped a\.jsonl, line 2"):
         assert load(path, skip_bad=True).steps["line"].tolist() == [1, 3]
+
+
+@pytest.mark.parametrize("array", [False, True])
+def test_unknown_fields_of_turns_and_calls_are_noted_once(tmp_path, array):
+    call = {"tool": "a", "output": "done", "children": [{"tool": "b", "id": 1}]}
+    turns = [{"usage": {}, "calls": [call]}]
+    records = [GOOD, *(GOOD | {"trial": trial, "turns": turns} for trial in (2, 3))]
+    path = write(tmp_path / "a.jsonl", *([records] if array else records))
+    with pytest.warns(DataWarning, match=r"2: not read.*: calls.id, calls.output, turns.usage\."):
+        assert len(load(path).notes) == 1
+    with pytest.warns(DataWarning, match=r"field: calls.id\."):
+        calls = load(path, mapping={"calls.result": "output"}).calls
+    assert calls["result"].tolist() == ["done"] * 2
 
 
 def test_a_newer_format_is_refused_even_when_skipping(tmp_path):
