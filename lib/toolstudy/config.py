@@ -80,6 +80,8 @@ class Config(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
     plan: list[Planned] = []
     # Departures from the analysis plan, which the overview prints.
     departures: list[str] = []
+    # What a reader must know about how the data were made; the overview prints these too.
+    limits: list[str] = []
 
 
 def read_config(path: Path) -> Config:

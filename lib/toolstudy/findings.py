@@ -6,12 +6,13 @@
 from math import nan
 
 import msgspec
+import numpy as np
 import pandas as pd
 
 from toolstudy import measures, published, sentences, stats
 from toolstudy.dataset import Dataset
 from toolstudy.design import STUDY
-from toolstudy.stats.paired import Paired, verdict
+from toolstudy.stats.paired import Paired, mean_ratio, verdict
 
 METHOD = (
     "Pass rates differ in pp, costs by a ratio. Each pair stands alone, unadjusted, with its 95% "
@@ -97,6 +98,26 @@ def robustness(data: Dataset, planned: pd.DataFrame, seed: int = 0) -> pd.DataFr
             | {"crosses": min(ps) < stats.ALPHA <= max(ps)}
         )
     return pd.DataFrame(rows)
+
+
+def cost_robustness(data: Dataset, planned: pd.DataFrame, seed: int = 0) -> pd.DataFrame:
+    """Each cost ratio that was found, with each task left out in turn.
+
+    Columns: contrast, metric, ratio, p, lowest, highest, largest_p, block_p. No p is adjusted.
+    """
+    found = planned[(planned["kind"] == "contrast") & planned["verdict"].isin(stats.FINDINGS)]
+    pairs = {contrast.name: contrast.pairs for contrast in data.design.contrasts}
+    rows = []
+    for row in found[found["ratio"].notna() & (found["metric"] != "turns")].itertuples():
+        steps = stats.question_steps(data.steps, data.design, row.question)
+        tasks = stats.task_differences(steps, pairs[row.contrast], row.metric)
+        ratios = np.log(tasks["treatment_mean"] / tasks["control_mean"])
+        logs = ratios.groupby(tasks["unit"]).mean().to_numpy()
+        without = pd.DataFrame(mean_ratio(np.delete(logs, at), seed) for at in range(len(logs)))
+        spread = without["ratio"].min(), without["ratio"].max(), without["p"].max()
+        rows.append((row.contrast, row.metric, row.ratio, row.p, *spread, row.block_p))
+    columns = ["contrast", "metric", "ratio", "p", "lowest", "highest", "largest_p", "block_p"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def tasks_to_decide(planned: pd.DataFrame, margin: float) -> pd.DataFrame:

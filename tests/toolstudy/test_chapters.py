@@ -127,3 +127,12 @@ def test_a_repaired_slip_reaches_the_chapters(run, tmp_path, name, slips, phrase
 def test_public_data(run, tmp_path, public_data, name, dataset, phrase, figure):
     assert phrase in run(name, public_data / dataset)
     assert (tmp_path / "out" / name / f"{figure}.pdf").exists()
+
+
+def test_a_cost_finding_lies_within_its_range_with_one_task_out(run, tmp_path):
+    data = scripted.write(tmp_path / "data", outages=0, blocks=4)
+    text = run("synthesis", data, workflows="L,N,P,Q")
+    table = pd.read_csv(tmp_path / "out/synthesis/cost_sensitivity.csv")
+    assert ("Macros", "calls") in set(zip(table["contrast"], table["metric"], strict=True))
+    assert ((table["lowest"] < table["ratio"]) & (table["ratio"] < table["highest"])).all()
+    assert f"{(table['largest_p'] < 0.05).sum()} of {len(table)}" in text

@@ -131,7 +131,7 @@ def _describe(values: np.ndarray, bound: float | None) -> dict[str, Any]:
     }
 
 
-def _ratio(log_ratios: np.ndarray, seed: int) -> dict[str, Any]:
+def mean_ratio(log_ratios: np.ndarray, seed: int) -> dict[str, Any]:
     """The geometric mean ratio. With no spread, t would give p = 0, so signs are flipped."""
     low, high = np.exp(mean_interval(log_ratios))
     ratio = {"ratio": np.exp(log_ratios.mean()), "ratio_low": low, "ratio_high": high}
