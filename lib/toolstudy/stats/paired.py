@@ -97,7 +97,7 @@ class Paired:
         result |= {"treatment_mean": treatment.mean(), "control_mean": control.mean()}
         if log_ratios is None:
             return result | {"p": sign_flip(by_unit(treatment - control), seed)}
-        return result | _ratio(log_ratios, seed)
+        return result | mean_ratio(log_ratios, seed)
 
 
 def paired_difference(
