@@ -25,7 +25,9 @@ def bars(
     for position, (column, shade) in enumerate(colours(wide.columns).items()):
         shift = 0 if stacked else (position + 0.5) * height - 0.4
         name = str(column) if wide.shape[1] > 1 else None
-        ax.barh(rows + shift, wide[column], height, left=left, color=shade, label=name)
+        for bar in ax.barh(rows + shift, wide[column], height, left=left, color=shade, label=name):
+            # An empty last segment would otherwise pin the axis to the end of the longest bar.
+            bar.sticky_edges.x[:] = [0, 1] if scale == "percent" else [0]
         if stacked:
             left = left + wide[column].fillna(0).to_numpy()
     # Without a word, "not known" and "none" would both be an empty row.

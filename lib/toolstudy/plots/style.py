@@ -103,7 +103,7 @@ def label_axis(axis: Axis, label: str, scale: Scale = "linear") -> None:
         axis.set_major_locator(
             ticker.MaxNLocator("auto", steps=[1, 2, 5, 10], integer=scale == "count", min_n_ticks=1)
         )
-    axis.set_major_formatter(lambda value, _: _tick(value, scale))
+    axis.set_major_formatter(lambda value, _: _tick(value, scale, max(axis.get_view_interval())))
     axis.grid(True)
 
 
@@ -132,7 +132,8 @@ def legend(ax: Axes) -> None:
         fig.legend(entries.values(), entries.keys(), loc="outside upper center", ncols=columns)
 
 
-def _tick(value: float, scale: Scale) -> str:
+def _tick(value: float, scale: Scale, top: float) -> str:
+    """An axis that reaches 10,000 writes all its thousands with a k."""
     if scale == "percent":
         text = f"{round(100 * value, 6) + 0:g}%"
     elif scale == "points":
@@ -142,7 +143,8 @@ def _tick(value: float, scale: Scale) -> str:
     elif abs(value) >= 1e6:
         text = f"{value / 1e6:g}M"
     else:
-        text = f"{value / 1e3:g}k" if abs(value) >= 1e4 else f"{round(value, 9) + 0:,g}"
+        short = abs(value) >= (1e3 if top >= 1e4 else 1e4)
+        text = f"{value / 1e3:g}k" if short else f"{round(value, 9) + 0:,g}"
     return text.replace("-", "−")
 
 
