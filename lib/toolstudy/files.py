@@ -93,7 +93,10 @@ def open_text(path: Path, newline: str | None = "") -> TextIO:
     if encoding is None and head[:2].count(0) == 1:
         encoding = "utf-16-le" if head[0] else "utf-16-be"
     errors = "replace" if encoding else "toolstudy-cp1252"
-    return io.TextIOWrapper(open_binary(path), encoding or "utf-8-sig", errors, newline=newline)
+    text = io.TextIOWrapper(open_binary(path), encoding or "utf-8-sig", errors, newline=newline)
+    # Decoding 8 KB at a time, the default, doubles the time that reading lines takes.
+    text._CHUNK_SIZE = 2**16  # type: ignore[attr-defined]
+    return text
 
 
 def _as_cp1252(error: UnicodeError) -> tuple[str, int]:

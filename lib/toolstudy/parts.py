@@ -24,10 +24,10 @@ from toolstudy.scoring import score
 from toolstudy.tabulate import TABLES, tabulate
 from toolstudy.trace import Step
 
-# Records are flattened while they are still in the processor's cache, which halves the time.
+# Records are flattened while they are still in the processor's cache.
 # Summing and writing have a fixed cost, so they wait for a batch of many such chunks.
-_CHUNK_STEPS = 100
-_BATCH_CHUNKS = 40
+_CHUNK_STEPS = 200
+_BATCH_CHUNKS = 20
 # What a value too large or too deep for a table raises.
 _UNSTORABLE = (OverflowError, RecursionError, UnicodeError, pa.ArrowInvalid)
 # The warning filters and the collector belong to the whole interpreter, so threads take turns.
@@ -108,6 +108,7 @@ def build(job: Job, advance: Callable[[int], object] | None = None) -> Part:
             rows += len(tables["steps"])
             if advance:
                 advance(len(tables["steps"]))
+            # Otherwise two batches would be held at once.
             del batch, tables, table
     for writer in writers.values():
         writer.close()

@@ -1,12 +1,15 @@
 """Loading 20,000 steps with 200,000 calls, against json and pandas.json_normalize.
 
-CPU time and peak growth of memory after the imports, best of three fresh processes. Linux only.
+CPU time and peak growth of memory after the imports, best of five fresh processes. The methods take
+turns, so that a change in the machine's load meets all alike. Linux only.
 """
 
 import os
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
+
+import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from support.bulk import measured, write_traces
@@ -19,24 +22,23 @@ calls = pandas.json_normalize(records, ["turns", "calls"], ["model", "workflow",
 
 
 def main():
-    steps, repeats = (10_000, 1) if "--small" in sys.argv else (20_000, 3)
-
-    def best(setup, work):
-        runs = [measured(setup, work, path) for _ in range(repeats)]
-        return map(min, zip(*runs, strict=True))
-
+    steps, repeats = (10_000, 1) if "--small" in sys.argv else (20_000, 5)
+    ours = "from toolstudy import load"
+    methods = [
+        ("import json, pandas", USUAL),
+        (ours, "load(sys.argv[1], cache=False).calls"),
+        # The first of these writes the cache, and the second finds it.
+        (ours, "load(sys.argv[1]).calls"),
+        (ours, "load(sys.argv[1]).calls"),
+    ]
+    rounds = []
     with TemporaryDirectory() as folder:
-        cache = os.environ["TOOLSTUDY_CACHE"] = str(Path(folder, "cache"))
         write_traces(Path(folder), steps)
-        path = Path(folder, "w00.jsonl")
-        ours = "from toolstudy import load"
-        usual_time, usual_memory = best("import json, pandas", USUAL)
-        cold_time, cold_memory = best(ours, "load(sys.argv[1], cache=False).calls")
-        first_time, _ = best(
-            f"{ours}; import shutil; shutil.rmtree({cache!r}, ignore_errors=True)",
-            "load(sys.argv[1]).calls",
-        )
-        warm_time, _ = best(ours, "load(sys.argv[1]).calls")
+        for number in range(repeats):
+            os.environ["TOOLSTUDY_CACHE"] = str(Path(folder, f"cache-{number}"))
+            rounds.append([measured(*method, Path(folder, "w00.jsonl")) for method in methods])
+    (usual_time, cold_time, first_time, warm_time), memory = np.min(rounds, axis=0).T
+    usual_memory, cold_memory = memory[:2]
     for name, usual, value, unit, target in [
         ("time", usual_time, cold_time, "{:.2f} s", "5×"),
         ("memory", usual_memory, cold_memory, "{:.0f} MB", "2×"),
