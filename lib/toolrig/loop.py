@@ -185,6 +185,6 @@ def _validate(tool: Tool, arguments: Any) -> None:
         message = error.message.removeprefix("data.").replace("data must", "the call must", 1)
         if error.rule == "enum":
             raise Rejected(f"invalid value: {message}") from None
-        if error.rule in ("minimum", "maximum") and error.name.endswith("index"):
+        if error.rule in ("minimum", "maximum") and str(error.name).endswith("index"):
             raise Rejected(f"bad index: {message}") from None
         raise Rejected(f"bad arguments: {message}. {allowed}") from None

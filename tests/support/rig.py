@@ -1,6 +1,7 @@
 """Scripted agents for the rig. They know the tasks, so their traces are for tests only."""
 
 from support.solver import solve
+
 from toolrig.catalogue import Catalogue
 from toolrig.loop import Episode, Job
 

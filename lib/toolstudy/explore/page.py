@@ -16,6 +16,7 @@ import pandas as pd
 from toolstudy.dataset import Dataset
 from toolstudy.explore import views
 from toolstudy.explore.selection import FILTERS, choices, select
+from toolstudy.files import write_whole
 from toolstudy.problems import InputError
 
 MAX_STEPS = 5_000
@@ -43,12 +44,7 @@ def write_page(data: Dataset, path: str | Path) -> int:
         packed=base64.b64encode(packed).decode(),
     )
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        partial.write_bytes(html.encode(errors="replace"))
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    write_whole(path, html.encode(errors="replace"))
     return len(steps)
 
 
