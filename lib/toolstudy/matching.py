@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from toolstudy import places
+from toolstudy import targets
 from toolstudy.design import Design, Role
 from toolstudy.error_classes import call_error
 from toolstudy.trace import Call, ExpectedCall, Step
@@ -107,11 +107,11 @@ def match(step: Step, design: Design) -> Match:
     expected = [call for call in step.expected_calls if compared(call.tool)]
     made = {n: call for n, call in enumerate(calls) if call.status == "ok" and compared(call.tool)}
     writes = [
-        places.Write.of(number, part, design, inner=part is not call)
+        targets.Write.of(number, part, design, inner=part is not call)
         for number, call in made.items()
         for part in (call.children if call.children and call.children[0].resolved else [call])
     ]
-    scene = places.Scene(step, design, expected, writes)
+    scene = targets.Scene(step, design, expected, writes)
     met = _assign(made, scene)
     for number, call in made.items():
         own = [write for write in writes if write.number == number]
@@ -126,7 +126,7 @@ def match(step: Step, design: Design) -> Match:
             judged[number] = min(parts, key=lambda p: (not p.finding, p.verdict != "undetermined"))
     for number, call in enumerate(calls):
         if judged[number].finding == "no such target":
-            write = places.Write.of(number, call, design, inner=False)
+            write = targets.Write.of(number, call, design, inner=False)
             if aim := _stale(write, scene):
                 judged[number] = _wrong("stale index", str(call.result), aim)
         elif judged[number].finding == "rejected" and not scene.targets:
@@ -140,7 +140,7 @@ def match(step: Step, design: Design) -> Match:
     return Match(judged, len(edits), len(met), len(edits - attempted - met.keys()))
 
 
-def _assign(made: dict[int, Call], scene: places.Scene) -> dict[Any, int]:
+def _assign(made: dict[int, Call], scene: targets.Scene) -> dict[Any, int]:
     """Set the `aim` of each write that matches. Returns the call that completed each edit.
 
     A maximum assignment, since taking the first fit can use up the only fit of a later call. A
@@ -179,7 +179,7 @@ def _failure(call: Call) -> Judgement:
     return _wrong(_BY_SUBTYPE.get(call_error(call).subtype or "", other), message)
 
 
-def _by_arguments(number: int, call: Call, scene: places.Scene, met: dict[Any, int]) -> Judgement:
+def _by_arguments(number: int, call: Call, scene: targets.Scene, met: dict[Any, int]) -> Judgement:
     """A call without positions, against the expected calls that were still open when it came."""
     if not scene.expected:
         return _wrong("not expected", "no such call is expected in this step")
@@ -208,7 +208,7 @@ def _by_arguments(number: int, call: Call, scene: places.Scene, met: dict[Any, i
     return _wrong(found[name], f"{found[name]}: {name}", aim)
 
 
-def _by_place(write: places.Write, scene: places.Scene) -> Judgement:
+def _by_place(write: targets.Write, scene: targets.Scene) -> Judgement:
     """A write whose positions are known. docs/process.md lists these rules in order."""
     if stale := _stale(write, scene):
         return _wrong("stale index", f"its indices now cover {write.shown}", stale)
@@ -217,8 +217,8 @@ def _by_place(write: places.Write, scene: places.Scene) -> Judgement:
         return Judgement("other route" if aim or scene.passed else "undetermined", aim=aim)
     around = scene.around(write, aim)
     found = differences(write.arguments, aim)
-    there = write.span is not None and not found.keys() & places.INDICES
-    values = [n for n in found if found[n] == "wrong value" and n not in places.PLACE]
+    there = write.span is not None and not found.keys() & targets.INDICES
+    values = [n for n in found if found[n] == "wrong value" and n not in targets.PLACE]
     same = scene.same_kind(write, aim)
     # What shows a call to be wrong is an undoing, or a failure that no other call can answer for.
     blamed = around.alone and not scene.passed and not (write.shifts and scene.text_is_right)
@@ -232,7 +232,7 @@ def _by_place(write: places.Write, scene: places.Scene) -> Judgement:
     if not around.follows and not write.clears:
         miscut = around.splices and blamed
         if not same and (miscut or (there and not write.shifts and (around.undone or stands))):
-            given, wanted = places.operation(write.call), places.operation(aim)
+            given, wanted = targets.operation(write.call), targets.operation(aim)
             return _confusion("wrong tool", "operation", given, [wanted], aim)
         stray = not around.near and write.changes and (around.undone or not scene.passed)
         shown = around.undone or blamed or (stands and around.redone)
@@ -244,7 +244,7 @@ def _by_place(write: places.Write, scene: places.Scene) -> Judgement:
     return Judgement("repair" if around.repairs else "other route", aim=aim)
 
 
-def _stale(write: places.Write, scene: places.Scene) -> ExpectedCall | None:
+def _stale(write: targets.Write, scene: targets.Scene) -> ExpectedCall | None:
     """The expected call that the write would have made, had it come before some earlier shift."""
     for aim in scene.expected:
         if write.inner or aim.tool != write.call.tool or not isinstance(write.call.arguments, dict):
@@ -257,7 +257,7 @@ def _stale(write: places.Write, scene: places.Scene) -> ExpectedCall | None:
 
 
 def _fits(call: Call, aim: ExpectedCall) -> bool:
-    return call.tool == aim.tool and not differences(places.restated(call), aim)
+    return call.tool == aim.tool and not differences(targets.restated(call), aim)
 
 
 def _edit(call: ExpectedCall) -> Any:

@@ -10,7 +10,7 @@ from support.rig import CATALOGUE
 from support.solver import solve
 
 from toolrig.editor import read_scenario
-from toolstudy import places
+from toolstudy import targets
 from toolstudy.design import STUDY
 from toolstudy.matching import LABELS, allows, match
 from toolstudy.trace import Call, ExpectedCall, Step, Turn
@@ -245,7 +245,7 @@ def test_the_starting_text_is_recovered_from_every_page():
     for task in EDITOR_TASKS:
         state = task.start(1, ["primitives"])
         texts = {name: area.text for name, area in state.initial.items() if area.text}
-        assert places.plain_text(state.judge("", [])["initial_html"]) == texts
+        assert targets.plain_text(state.judge("", [])["initial_html"]) == texts
 
 
 @pytest.mark.parametrize(("workflow", "route"), [("L", "primitive"), ("B", "macro")])
