@@ -20,8 +20,10 @@ _HOMES = {
     "load": "loading",
 }
 
+# Hidden from type checkers, which would otherwise accept any name from this package.
+if not TYPE_CHECKING:
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'toolstudy' has no attribute {name!r}")
-    return getattr(import_module(f"toolstudy.{_HOMES[name]}"), name)
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'toolstudy' has no attribute {name!r}")
+        return getattr(import_module(f"toolstudy.{_HOMES[name]}"), name)

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 import msgspec
 import pandas as pd
 
-from toolstudy import matching, places
+from toolstudy import matching, targets
 from toolstudy.dataset import KEY, Dataset
 from toolstudy.design import STUDY, Design, Role
 from toolstudy.problems import InputError
@@ -43,7 +43,7 @@ class Event(msgspec.Struct, forbid_unknown_fields=True):
             if call.status in self.status
             and (not self.role or design.has_role(call.tool, self.role))
             and (not self.tools or any(fnmatchcase(call.tool, tool) for tool in self.tools))
-            and (not self.takes or places.restated(call).keys() & set(self.takes))
+            and (not self.takes or targets.restated(call).keys() & set(self.takes))
         ]
 
 
@@ -193,8 +193,8 @@ def _call_row(
         needed = call.tool if judged.finding != "wrong tool" else [*alike, aim.tool][0]
     if needed in moment.tools:
         position = (moment.tools.index(needed) + 0.5) / len(moment.tools)
-    indexed = places.INDICES & (call.resolved or {}).keys()
-    moved = places.restated(call) != call.arguments if indexed else None
+    indexed = targets.INDICES & (call.resolved or {}).keys()
+    moved = targets.restated(call) != call.arguments if indexed else None
     words = judged.verdict, judged.finding, judged.evidence, judged.given, judged.wanted
     return *words, needed, position, moved
 
@@ -232,7 +232,7 @@ def _minefield(
         # The result of a call in the same turn has not been seen yet.
         seen = [moments[i].call for i in excuses if since < i and moments[i].turn < turn]
         if rule.same:
-            value = places.restated(call).get(rule.same)
+            value = targets.restated(call).get(rule.same)
             word = re.compile(rf"(?<!\w){re.escape(str(value))}(?!\w)")
             seen = [
                 c for c in seen if value is not None and word.search(f"{c.arguments}{c.result}")
