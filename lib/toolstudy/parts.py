@@ -91,8 +91,9 @@ def build(job: Job, advance: Callable[[int], object] | None = None) -> Part:
         name: pq.ParquetWriter(
             sinks[name],
             table.schema,
-            compression="snappy",
-            use_dictionary=False,
+            compression="lz4",
+            use_dictionary=["tool", "status"],
+            data_page_size=2**16,
             write_statistics=False,
         )
         for name, table in tabulate([flatten([], patterns, job.text)], 0).items()
