@@ -35,7 +35,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return int(args.run(args))
     except BrokenPipeError:
-        return 0
+        # As after SIGPIPE: a failed check whose report is cut short must not exit 0.
+        return 141
     except (RigError, OSError) as error:
         print(f"toolrig: error: {error}", file=sys.stderr)
         return 2

@@ -42,7 +42,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
             return int(args.run(args))
     except BrokenPipeError:
-        return 0
+        # As after SIGPIPE: a failed check whose report is cut short must not exit 0.
+        return 141
     except (InputError, OSError) as error:
         _say(f"error: {error}")
         return 2
