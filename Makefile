@@ -3,8 +3,12 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
+# Most of pip's time goes into compiling modules that are never used. Python compiles the others on
+# their first import, and must be allowed to keep the result.
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
+unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: figures test lint lab notebooks record bench pins
+.PHONY: figures test lint replay lab notebooks record bench pins
 
 figures: $(READY)
 	$(BIN)/toolstudy reproduce
@@ -12,16 +16,16 @@ figures: $(READY)
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -c 'import sys; sys.exit("toolstudy needs Python 3.11 or newer: try make PYTHON=python3.12" if sys.version_info < (3, 11) else 0)'
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
+	$(INSTALL) .
 	touch $@
 
 # Apart, since one of JupyterLab's packages needs a compiler on Intel Macs.
 $(READY)-lab: $(READY)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[lab]'
+	$(INSTALL) '.[lab]'
 	touch $@
 
 $(READY)-test: $(READY)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[test]'
+	$(INSTALL) '.[test]'
 	touch $@
 
 lint: $(READY)-test
@@ -29,13 +33,16 @@ lint: $(READY)-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-test: lint
-	$(BIN)/pytest --numprocesses auto --dist loadfile
-	$(BIN)/pytest --nbval --nbval-current-env --numprocesses auto --dist loadscope notebooks/[0-9]*.ipynb
-	$(BIN)/pytest --nbval-lax --nbval-current-env notebooks/explore.ipynb
+replay: $(READY)
 	$(BIN)/toolrig replay data/open-model
 	$(BIN)/toolrig replay data/replication
 	$(BIN)/toolrig replay data/fixed-workflow
+
+test: $(READY)-test
+	$(MAKE) --no-print-directory -j2 lint replay
+	$(BIN)/pytest --numprocesses auto --dist loadfile
+	$(BIN)/pytest --nbval --nbval-current-env --numprocesses auto --dist loadscope notebooks/[0-9]*.ipynb
+	$(BIN)/pytest --nbval-lax --nbval-current-env notebooks/explore.ipynb
 	$(BIN)/toolstudy verify
 
 lab: $(READY)-lab
@@ -47,7 +54,7 @@ notebooks: $(READY)
 
 # Records what data/open-model lacks, which takes hours. Pass options as ARGS='--threads 1'.
 record: $(READY)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[record]'
+	$(INSTALL) '.[record]'
 	$(BIN)/python scripts/record.py $(ARGS)
 
 # The Inspect baseline has pins of its own, so the benchmarks get their own environment.
