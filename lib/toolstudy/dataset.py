@@ -20,7 +20,7 @@ from toolstudy.trace import Label, Step
 KEY = ["model", "workflow", "scenario", "task", "step", "trial"]
 Labels = Label | Iterable[Label] | None
 # A slice is named in every caption, which a longer list would swamp.
-_TASKS_NAMED = 6
+TASKS_NAMED = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,7 +155,7 @@ class Dataset:
                 f"Choose from {listing(choices)}."
             )
         words = f"{column}s {', '.join(labels)}"
-        if column == "task" and len(labels) > _TASKS_NAMED:
+        if column == "task" and len(labels) > TASKS_NAMED:
             words = f"{len(labels):,} tasks"
         return self._keeping(values.isin(labels), {} if column == "model" else {column: words})
 

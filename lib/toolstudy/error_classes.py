@@ -11,6 +11,7 @@ from toolstudy.trace import Call, Status, Step
 
 Patterns = Sequence[tuple[Status, re.Pattern[str]]]
 ABORT_TOOL = "abort_task"
+FAILED = ("rejected", "blocked", "unknown")
 
 
 class Error(NamedTuple):
@@ -30,9 +31,9 @@ _BY_STOP = {
 }
 # The fields by which a source reports on a call: an error, a flag, a success, an exit code.
 _ERRORS = ("error", "error_message", "error_type", "exception")
-_FAILED = ("is_error", "isError", "tool_result_is_error")
+_IS_ERROR = ("is_error", "isError", "tool_result_is_error")
 _EXITS = ("exit_code", "exitCode", "returncode")
-FLAGS = (*_ERRORS, *_FAILED, *_EXITS, "success", "ok")
+FLAGS = (*_ERRORS, *_IS_ERROR, *_EXITS, "success", "ok")
 _NOTHING = {"", "-", "0", "false", "n/a", "nan", "none", "null", "ok"}
 # A terminal's colours, and Markdown's bold.
 _DECORATION = re.compile(r"\x1b\[[\d;]*m|\*\*")
@@ -100,7 +101,7 @@ def read_status(result: Any, patterns: Patterns, tool: str = "") -> Status:
 def reported_error(fields: dict[str, Any]) -> Any:
     """The error that an object's fields report: its description, True for a bare flag, or False."""
     return next(filter(is_set, map(fields.get, _ERRORS)), None) or (
-        any(fields.get(flag) in (True, "true", "True") for flag in _FAILED)
+        any(fields.get(flag) in (True, "true", "True") for flag in _IS_ERROR)
         or any(map(is_set, map(fields.get, _EXITS)))
         or fields.get("success", fields.get("ok")) in (False, "false", "False")
         or fields.get("status") in ("error", "Error", "ERROR")
@@ -179,7 +180,7 @@ def _outcome(result: Any) -> tuple[bool, str]:
 def is_quoted_error(text: Any, fields: dict[str, Any]) -> bool:
     """Beside a flag that denies a failure, "Error:" opens a document, such as a log."""
     opens = isinstance(text, str) and text[:6].lower() == "error:"
-    return opens and 0 in map(fields.get, _FAILED + _EXITS)
+    return opens and 0 in map(fields.get, _IS_ERROR + _EXITS)
 
 
 def _error_type(result: Any) -> Any:

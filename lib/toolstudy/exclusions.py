@@ -7,7 +7,7 @@ import pandas as pd
 
 from toolstudy.problems import InputError
 from toolstudy.settings.config import Exclusion
-from toolstudy.tables import label
+from toolstudy.tables import in_order, label
 
 _CHOICES_SHOWN = 40
 
@@ -37,8 +37,8 @@ def match(
 
 
 def listing(choices: Iterable[str]) -> str:
-    """Labels for a message. Scenario 2 comes before scenario 10."""
-    names = sorted(choices, key=lambda name: name.zfill(20) if name.isdigit() else name)
+    """Labels for a message."""
+    names = in_order(choices)
     more = len(names) - _CHOICES_SHOWN
     return ", ".join(names[:_CHOICES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
 

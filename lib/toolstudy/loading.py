@@ -74,12 +74,14 @@ def load(
     del steps["task_checksum"]
     notes += [*reconciled, *_settle_verdicts(steps), *repeats]
     settings = files.settings_of(path)[1]
-    whole = not config.exclude or _is_whole(path, config)
+    whole = bool(config.exclude or config.design) and _is_whole(path, config)
     reasons, excluded = exclusions.match(steps, config.exclude, settings, whole)
-    design = design_for(config, steps, _successful_tools(batches))
+    # Read at most once: to recognise the editor without a design, or to check the one given.
+    tools = _successful_tools(batches)
+    design = design_for(config, steps, tools)
     notes += excluded
-    if config.design and _is_whole(path, config):
-        notes += unmatched(config.design, steps, _successful_tools(batches))
+    if config.design and whole:
+        notes += unmatched(config.design, steps, tools)
     _warn(notes)
     steps.attrs["loaded"] = sizes = _sizes(steps)
 

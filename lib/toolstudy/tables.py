@@ -22,7 +22,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from toolstudy import readers
-from toolstudy.error_classes import NO_ERROR, Error, call_error, failure
+from toolstudy.error_classes import FAILED, NO_ERROR, Error, call_error, failure
 from toolstudy.problems import DataWarning, InputError, Place, locate, place_name
 from toolstudy.scoring import Score, score
 from toolstudy.settings.config import NOT_STATED, Config
@@ -134,6 +134,11 @@ def read_steps(
 def label(value: str | int | None, default: str = "") -> str:
     """A label as text. Outer spaces and Unicode composition are invisible, so they never count."""
     return normalize("NFC", ("" if value is None else str(value)).strip() or default)
+
+
+def in_order(labels: Iterable[str]) -> list[str]:
+    """Sorted so that scenario 2 comes before scenario 10."""
+    return sorted(labels, key=lambda name: name.zfill(20) if name.isdigit() else name)
 
 
 def as_text(value: Any, sort: bool = False) -> str | None:
@@ -323,8 +328,8 @@ def _add_calls(steps: Columns, calls: Columns) -> None:
     judged = total(_is_in(calls["status"], None)) == 0
     steps["calls"] = _first_known(steps["calls"], total())
     steps["inner_calls"] = total(calls["inner"])
-    steps["failed_calls"] = count("status", "blocked", "rejected", "unknown")
-    for status in ("blocked", "rejected", "unknown"):
+    steps["failed_calls"] = count("status", *FAILED)
+    for status in FAILED:
         steps[f"{status}_calls"] = count("status", status)
     for kind in ("planning", "execution"):
         steps[f"{kind}_errors"] = count("error_class", kind)

@@ -121,21 +121,33 @@ class Chapter(Results):
         return ""
 
     def effects(
-        self, name: str, tests: pd.DataFrame, metrics: list[str], caption: str, **options: Any
+        self,
+        name: str,
+        tests: pd.DataFrame,
+        metrics: list[str],
+        caption: str,
+        beside: Sequence[tuple[Dataset, pd.DataFrame]] = (),
+        **options: Any,
     ) -> None:
-        """Forest plots of a contrast table, with a caption that opens with the finding."""
+        """Forest plots of a contrast table, with a caption that opens with the finding.
+
+        `beside` holds other agents' data and tables. Their leading rows are added, never pooled.
+        """
         rows = tests[tests["metric"].isin(metrics) & (tests["tasks"] > 0)]
         if "steps" in options:
             options["steps"] = _of_arms(options["steps"], rows)
-        agents = "agent" if "agent" in rows else None
-        finding = "" if agents else self.finding(tests, metrics[0])
+        finding, limits = self.finding(tests, metrics[0]), ""
+        if beside and len(rows):
+            others = [(data, sentences.leading(table)) for data, table in beside]
+            rows, options["source"], limits = _side_by_side([(self.data, rows), *others], metrics)
+            finding = finding and f"{rows['agent'].iloc[0]}, {finding}"
         self.figure(
             name,
-            plots.effects(rows, metrics, agents),
+            plots.effects(rows, metrics, "agent" if "agent" in rows else None),
             rows,
             f"{finding} {_(caption)}",
             outcome=["treatment_mean", "control_mean"],
-            method=f"{sentences.methods(rows)} A filled marker is a finding",
+            method=f"{sentences.methods(rows)} {limits}A filled marker is a finding",
             **{"needs": None} | options,
         )
 
@@ -184,17 +196,10 @@ class Chapter(Results):
         rows["applied"] = rows["variant"] == "with exclusions"
         self._contrast_table("exclusions", rows, steps, caption)
 
-    def beside(self, test: Callable[[Dataset], pd.DataFrame]) -> tuple[pd.DataFrame, str]:
-        """`test` on each bundled kind of agent, named in `agent`, and the sources for a caption.
-
-        The rows stand side by side and are never pooled. Other data get no rows.
-        """
-        if self.data.path.resolve() != bundle.data("open-model").resolve() or self.data.slice:
-            return self._no_tests(), ""
-        datasets = [self.data, parameters.load(bundle.data("replication"), {})]
-        tables = [test(data).assign(agent=data.steps["model"].iloc[0]) for data in datasets]
-        sources = [wording.provenance(data, data.steps) for data in datasets]
-        return pd.concat(tables, ignore_index=True), " ".join(sources)
+    def companions(self, name: str) -> list[Dataset]:
+        """A finished bundled dataset to set beside the whole open model. Other data get none."""
+        wanted = bundle.is_open_model(self.data.path) and not self.data.slice
+        return [parameters.load(bundle.data(name), {})] if wanted and bundle.finished(name) else []
 
     def tests_of(self, question: str) -> pd.DataFrame:
         """The contrast table that a question's chapter saved in `out`, so that edits carry over.
@@ -205,14 +210,12 @@ class Chapter(Results):
         ours = selection(data)
         saved = self._out and (folder / "contrasts.csv").exists()
         if saved and read_ledger(folder).get("selection", ours) == ours:
-            return frames.read_csv(folder / "contrasts.csv", self._no_tests().dtypes)
+            empty = stats.contrast_table(data.steps[:0], data.design, "")
+            return frames.read_csv(folder / "contrasts.csv", empty.dtypes)
         self.note(
             f"{self.text(question.upper())} has saved no results here: its planned tests apply."
         )
         return stats.contrast_table(data.steps, data.design, question, self.seed)
-
-    def _no_tests(self) -> pd.DataFrame:
-        return stats.contrast_table(self.data.steps[:0], self.data.design, "")
 
     def _contrast_table(
         self, name: str, rows: pd.DataFrame, steps: pd.DataFrame, caption: str
@@ -246,3 +249,18 @@ class Chapter(Results):
 def _of_arms(steps: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     arms = ", ".join([*rows["treatment"], *rows["control"]]).split(", ")
     return steps[steps["workflow"].isin(arms)]
+
+
+def _side_by_side(
+    tables: list[tuple[Dataset, pd.DataFrame]], metrics: list[str]
+) -> tuple[pd.DataFrame, str, str]:
+    """The rows of all with their `agent`, where each comes from, and the limits of its costs."""
+    shown, sources, limits = [], [], ""
+    question = tables[0][1]["question"].iloc[0]
+    for data, rows in tables:
+        steps = _of_arms(stats.question_steps(data.steps, data.design, question), rows)
+        shown.append(rows[rows["metric"].isin(metrics)].assign(agent=steps["model"].iloc[0]))
+        sources.append(wording.provenance(data, steps))
+        if said := sentences.cost_limits(steps, str(metrics)):
+            limits += f"{data.name}: {said} "
+    return pd.concat(shown, ignore_index=True), " ".join(sources), limits

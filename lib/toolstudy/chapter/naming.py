@@ -41,8 +41,8 @@ class Names:
         """The formats of the columns that hold workflows or scenarios."""
 
         def workflows(keys: Any) -> str:
-            keys = keys if isinstance(keys, list) else [keys]
-            return ", ".join(self.workflow(str(key)) for key in keys)
+            names = [self.workflow(str(k)) for k in (keys if isinstance(keys, list) else [keys])]
+            return ("; " if "," in "".join(names) else ", ").join(names)
 
         names = dict.fromkeys(["workflow", "workflows", "pair", "treatment", "control"], workflows)
         return {**names, "scenario": self.scenario}

@@ -54,7 +54,7 @@ class Results:
         language.use(self.style.language)
         self._folder = None if out is None else Folder(Path(out, self.name), data)
         # A thesis may quote both bundled kinds of agent, so their macros and labels must differ.
-        second = data is not None and data.path.resolve() == bundled.data("open-model").resolve()
+        second = data is not None and bundled.is_open_model(data.path)
         self._prefix = (f"{safe(prefix)}-" if prefix else "open-model-" * second) + self.name
         self._names = Names(data)
         self.label, self.scenario = self._names.workflow, self._names.scenario

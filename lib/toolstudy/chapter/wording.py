@@ -7,15 +7,14 @@ from typing import Any
 
 import pandas as pd
 
-from toolstudy.dataset import Dataset
+from toolstudy.dataset import TASKS_NAMED, Dataset
 from toolstudy.evidence.coverage import span
 from toolstudy.language import count, digits
 from toolstudy.language import translate as _
 from toolstudy.settings.config import NOT_STATED
 from toolstudy.settings.design import Design
 from toolstudy.storage.masking import mask
-
-_TASKS_NAMED = 6
+from toolstudy.tables import in_order
 
 
 def text(label: object) -> str:
@@ -58,8 +57,8 @@ def provenance(data: Dataset, steps: pd.DataFrame) -> str:
 def _narrowed(data: Dataset, column: str) -> str:
     if column == "row":
         return _("{steps}, chosen", steps=count(len(data.steps), "step"))
-    keys = sorted(map(str, data.steps[column].unique()), key=lambda key: key.zfill(9))
-    if column == "task" and len(keys) > _TASKS_NAMED:
+    keys = in_order(map(str, data.steps[column].unique()))
+    if column == "task" and len(keys) > TASKS_NAMED:
         return count(len(keys), "task")
     name = {"workflow": lambda key: workflow(key, data.design)}.get(column, str)
     names = map(data.design.scenario_label if column == "scenario" else name, keys)

@@ -3,17 +3,14 @@
 import argparse
 import signal
 import sys
-import tomllib
 from pathlib import Path
-from typing import Any
 
 from toolstudy.commands.options import add_data_options
 from toolstudy.pipeline import notebooks, output, plan
 from toolstudy.pipeline.manifest import Parameters
 from toolstudy.pipeline.reproduce import Outcome, reproduce
 from toolstudy.problems import InputError
-from toolstudy.settings.style import read_style
-from toolstudy.storage.files import read_text
+from toolstudy.settings.style import style_settings
 
 _NAMED = 12
 
@@ -43,7 +40,7 @@ def run(args: argparse.Namespace) -> int:
         seed=int(args.seed),
         mapping=args.mapping,
         skip_bad=args.skip_bad,
-        style=args.style and _style(args.style),
+        style=args.style and style_settings(args.style),
     )
     if [] in (args.workflows, args.scenarios):
         raise InputError("--workflows and --scenarios need at least one name")
@@ -70,13 +67,6 @@ def run(args: argparse.Namespace) -> int:
         print("Add --viewer for traces.html, which holds the whole text of your traces.")
     print(f"The report is {out / 'report.html'}")
     return 0
-
-
-def _style(path: Path) -> dict[str, Any]:
-    """The settings as they are written, once they have passed the check."""
-    read_style(path)
-    settings = tomllib.loads(read_text(path))
-    return dict(settings.get("style", settings))
 
 
 def _tell(outcome: Outcome) -> None:

@@ -5,10 +5,10 @@ import json
 import pandas as pd
 
 from toolstudy.dataset import Dataset
+from toolstudy.error_classes import FAILED
 from toolstudy.settings.design import Role
 from toolstudy.storage.masking import mask, mask_nested
 
-FAILED = ["rejected", "blocked", "unknown"]
 # A closing reply with none of these words is taken to report success. That is rough.
 DOUBT = (
     r"(?i)\b(?:not|cannot|unable|fail\w*|sorry|unfortunately|error|lock\w*|nicht|leider)\b|n['’]t\b"

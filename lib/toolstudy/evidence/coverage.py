@@ -8,6 +8,7 @@ from toolstudy import scoring
 from toolstudy.dataset import Dataset
 from toolstudy.language import translate
 from toolstudy.settings.design import Design
+from toolstudy.tables import in_order
 
 
 def factors(data: Dataset, *names: str) -> pd.DataFrame:
@@ -66,7 +67,7 @@ def task_sets(steps: pd.DataFrame, design: Design | None = None) -> pd.Series:
 
 def span(scenarios: Iterable[str], design: Design | None = None) -> str:
     """Scenarios as a short label: "1–9" for a run of numbers, else a list, cut if long."""
-    labels = sorted(scenarios, key=lambda label: label.zfill(9))
+    labels = in_order(scenarios)
     labels = list(map(design.scenario_label, labels)) if design else labels
     first, size = labels[0], len(labels)
     if size > 2 and first.isdecimal() and labels == [str(int(first) + n) for n in range(size)]:

@@ -66,8 +66,7 @@ def choices(data: Dataset, name: str) -> list[str]:
     """The values that a filter can take. Scenario 2 comes before scenario 10."""
     if name in ("outcome", "error_class"):
         return OUTCOMES if name == "outcome" else ERROR_CLASSES
-    values = (data.calls if name == "tool" else data.steps)[name].unique()
-    return sorted(values, key=lambda value: value.zfill(20) if value.isdigit() else value)
+    return tables.in_order((data.calls if name == "tool" else data.steps)[name].unique())
 
 
 def workflow_name(data: Dataset, workflow: str) -> str:

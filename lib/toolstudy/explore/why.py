@@ -13,12 +13,13 @@ import pandas as pd
 from rapidfuzz.distance import Prefix
 
 from toolstudy.dataset import Dataset
+from toolstudy.error_classes import FAILED
 from toolstudy.explore import documents
 from toolstudy.explore.selection import as_text
 from toolstudy.settings.design import Design
 from toolstudy.storage.masking import mask, mask_nested
 from toolstudy.trace import Call, ExpectedCall, Step
-from toolstudy.trajectory.matching import FAILED, allows, compared, differences, match
+from toolstudy.trajectory.matching import allows, compared, differences, match
 
 _STOPS = {
     "aborted": "The step was aborted",

@@ -13,7 +13,7 @@ from toolstudy.pipeline import manifest
 from toolstudy.storage import bundled, cache, files
 
 _PACKAGES = [
-    "adjusttext", "beautifulsoup4", "matplotlib", "msgspec", "nbconvert", "nh3", "numpy", "pandas",
+    "beautifulsoup4", "matplotlib", "msgspec", "nbconvert", "nh3", "numpy", "pandas",
     "papermill", "pillow", "rapidfuzz", "scipy", "seaborn", "selectolax", "statsmodels",
 ]  # fmt: skip
 

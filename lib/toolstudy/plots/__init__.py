@@ -5,7 +5,8 @@ they label an axis with its column's name, which `Chapter.figure` turns into a h
 """
 
 from toolstudy.plots.forest import effects, forest
-from toolstudy.plots.marks import dots, label_points, log_axis, stack
+from toolstudy.plots.labels import label_points
+from toolstudy.plots.marks import dots, log_axis, stack
 from toolstudy.plots.style import colours, figure
 
 __all__ = ["colours", "dots", "effects", "figure", "forest", "label_points", "log_axis", "stack"]

@@ -1,7 +1,6 @@
-"""Estimates with intervals, stacked bars, and labels on points."""
+"""Estimates with intervals, stacked bars, and their axes."""
 
 from collections.abc import Iterable
-from textwrap import fill
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
-from toolstudy.plots.style import GREY, colours, ink
+from toolstudy.plots.style import colours, ink
 
 
 def dots(
@@ -43,23 +42,6 @@ def stack(ax: Axes, wide: pd.DataFrame, xlabel: str) -> None:
         ax.barh(range(len(wide)), widths, 0.7, left, color=colour, label=str(part))
         left = left + widths
     ax.set(xlabel=xlabel, ylabel=wide.index.name or "", xlim=(0, 1.03 * left.max(initial=0) or 1))
-
-
-def label_points(ax: Axes, frame: pd.DataFrame, x: str, y: str, labels: Iterable[Any]) -> None:
-    """Name points so that no two names overlap. Call it last, once the axes are final."""
-    from adjustText import adjust_text  # slow to import, and few figures need it
-
-    places = zip(frame[x].astype(float), frame[y].astype(float), labels, strict=True)
-    texts = [
-        ax.text(a, b, fill(str(name), 28), size=7) for a, b, name in places if np.isfinite(a + b)
-    ]
-    for text in texts:
-        text.set_in_layout(False)
-    if texts:
-        # It nudges labels that coincide at random, and takes no generator.
-        np.random.seed(0)  # noqa: NPY002
-        leader = {"arrowstyle": "-", "color": GREY, "linewidth": 0.4}
-        adjust_text(texts, ax=ax, iter_lim=200, expand=(1.15, 1.5), arrowprops=leader)
 
 
 def log_axis(axis: Axis) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from toolstudy.error_classes import FLAGS
+from toolstudy.error_classes import FAILED, FLAGS
 from toolstudy.problems import InputError
 from toolstudy.readers import cells, chat, usage
 from toolstudy.readers.completing import Note, Record, outcome, stop_of
@@ -129,7 +129,7 @@ def _call(call: Record, note: Note) -> Record:
     _unread("calls", [name for name in call if name not in _CALL_FIELDS], note)
     call = call | _each(call, "children", _call, note)
     status = cells.word(call.get("status"))
-    if status in ("rejected", "blocked", "unknown"):
+    if status in FAILED:
         return call | {"status": status}
     read = outcome(call.get("result"), call)
     if read["result"] is call.get("result"):  # No failure is reported.

@@ -2,13 +2,16 @@
 
 import difflib
 import operator
+import tomllib
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 from msgspec import inspect
 
 from toolstudy.problems import InputError
+from toolstudy.storage.files import read_text
 
 T = TypeVar("T")
 _KINDS: dict[type, str] = {
@@ -19,6 +22,22 @@ _KINDS: dict[type, str] = {
     inspect.DictType: "a table",
 }
 _BOUNDS = {"gt": "above", "ge": "at least", "lt": "below", "le": "at most"}
+_CORRECT = "Correct that line"
+# The usual slips, by the words of the TOML parser.
+_SLIPS = {
+    "Cannot overwrite": 'Give each key once, and quote a key that has a dot, as in "calls.tool"',
+    "twice": "Give each [heading] once, with all its keys below it",
+    "Invalid value": "Put text in straight quotes, and write numbers and flags as 0.5 and true",
+    "Unescaped": "Write a backslash between single quotes, and paths with /",
+}
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        remedy = next((text for cause, text in _SLIPS.items() if cause in str(error)), _CORRECT)
+        raise InputError(f"{path} is not valid TOML: {error}. {remedy}.") from None
 
 
 def convert(raw: Any, kind: type[T], where: str, key: str = "") -> T:

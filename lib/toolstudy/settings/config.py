@@ -1,7 +1,6 @@
 """`dataset.toml`: what a dataset is, where it comes from and how to read it."""
 
 import re
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
@@ -9,22 +8,13 @@ from typing import Any, Literal
 import msgspec
 
 from toolstudy.problems import InputError
-from toolstudy.settings.checking import convert
+from toolstudy.settings.checking import convert, read_toml
 from toolstudy.settings.design import Design
 from toolstudy.settings.status import StatusPatterns
 from toolstudy.settings.style import Style
-from toolstudy.storage import files
 from toolstudy.trace import FORMAT, Label
 
 NOT_STATED = "not stated"
-_CORRECT = "Correct that line"
-# The usual slips, by the words of the TOML parser.
-_SLIPS = {
-    "Cannot overwrite": 'Give each key once, and quote a key that has a dot, as in "calls.tool"',
-    "twice": "Give each [heading] once, with all its keys below it",
-    "Invalid value": "Put text in straight quotes, and write numbers and flags as 0.5 and true",
-    "Unescaped": "Write a backslash between single quotes, and paths with /",
-}
 
 
 class Defaults(msgspec.Struct, forbid_unknown_fields=True):
@@ -130,11 +120,7 @@ class Config(msgspec.Struct, forbid_unknown_fields=True, kw_only=True):
 
 
 def read_config(path: Path) -> Config:
-    try:
-        raw = tomllib.loads(files.read_text(path))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        remedy = next((text for cause, text in _SLIPS.items() if cause in str(error)), _CORRECT)
-        raise InputError(f"{path} is not valid TOML: {error}. {remedy}.") from None
+    raw = read_toml(path)
     refuse_newer(raw.get("format"), str(path))
     if "license" in raw:
         raw.setdefault("licence", raw.pop("license"))

@@ -105,15 +105,12 @@ class Design(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError(f"two contrasts are named {twice[0]!r}; give each its own name")
         scenarios = {_question(q): list(map(str, labels)) for q, labels in self.scenarios.items()}
         force_setattr(self, "scenarios", scenarios)
-        letters = [str(own["like"]).upper() for own in self.workflows.values() if "like" in own]
-        for letter in letters:
+        like = self.like()
+        for letter in like.values():
             if letter not in STUDY.workflows:
                 choices = ", ".join(f"{key} ({STUDY.label(key)})" for key in STUDY.workflows)
                 raise ValueError(f"`like` is {letter!r}; use one of the study's {choices}")
-            if letters.count(letter) > 1:
-                both = [
-                    k for k, own in self.workflows.items() if str(own.get("like")).upper() == letter
-                ]
+            if len(both := [key for key in like if like[key] == letter]) > 1:
                 raise ValueError(
                     f"{' and '.join(both)} are both `like` {letter}; keep that for one"
                 )
@@ -125,10 +122,14 @@ class Design(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     def scenario_label(self, scenario: str) -> str:
         return self.scenario_labels.get(scenario, scenario)
 
+    def like(self) -> dict[str, str]:
+        """The study's letter for each workflow that is declared `like` one."""
+        return {k: str(own["like"]).upper() for k, own in self.workflows.items() if "like" in own}
+
     def counterparts(self) -> dict[str, str]:
         """For each of the study's letters, the workflow that is that one, or is `like` it."""
         same = {key: key for key in STUDY.workflows if self.label(key) == STUDY.label(key)}
-        like = {str(own["like"]).upper(): k for k, own in self.workflows.items() if "like" in own}
+        like = {letter: key for key, letter in self.like().items()}
         return {key: own for key, own in same.items() if own not in like.values()} | like
 
     def factor(self, workflow: str, name: str) -> Level | None:

@@ -91,9 +91,7 @@ def _extended(own: Design, steps: pd.DataFrame) -> Design:
 
 def _inheriting(own: Design, steps: pd.DataFrame, letters: Iterable[str] = ()) -> Design:
     """`own`, with the factors and contrasts of `letters` and of what its workflows are `like`."""
-    like = {
-        key: str(given["like"]).upper() for key, given in own.workflows.items() if "like" in given
-    }
+    like = own.like()
     names = {key: key for key in letters if key not in like} | {v: k for k, v in like.items()}
     workflows = {key: STUDY.workflows[key] for key in letters} | own.workflows
     for key, letter in like.items():
@@ -128,9 +126,8 @@ def _inheriting(own: Design, steps: pd.DataFrame, letters: Iterable[str] = ()) -
 
 def _refuse_typing_errors(own: Design, steps: pd.DataFrame) -> None:
     """A key may name what these data lack, but not nearly name what they have and it lacks."""
-    like = [key for key, given in own.workflows.items() if "like" in given]
     for table, keys, declared, column in (
-        ("workflows", like, own.workflows, "workflow"),
+        ("workflows", list(own.like()), own.workflows, "workflow"),
         ("scenario_labels", list(own.scenario_labels), own.scenario_labels, "scenario"),
     ):
         ran = sorted(steps[column].unique()) if keys else []

@@ -1,15 +1,12 @@
 """`[style]`: how figures look, and the language of everything that a thesis prints."""
 
-import tomllib
 from importlib.resources import files
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 
-from toolstudy.problems import InputError
-from toolstudy.settings.checking import convert
-from toolstudy.storage.files import read_text
+from toolstudy.settings.checking import convert, read_toml
 
 LOCALES = files("toolstudy").joinpath("locales")
 
@@ -39,12 +36,14 @@ class Style(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
                     )
 
 
-def read_style(path: Path, base: Style | None = None) -> Style:
-    """`base`, changed by the keys of a TOML file: those under `[style]` if it has that table."""
-    try:
-        raw = tomllib.loads(read_text(path))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}. Correct that line.") from None
+def style_settings(path: Path) -> dict[str, Any]:
+    """The checked keys of a TOML file: those under `[style]` if it has that table."""
+    raw = read_toml(path)
     own = raw.get("style", raw)
     convert(own, Style, str(path), "style")
-    return msgspec.structs.replace(base or Style(), **own)
+    return dict(own)
+
+
+def read_style(path: Path, base: Style | None = None) -> Style:
+    """`base`, changed by the keys of a file."""
+    return msgspec.structs.replace(base or Style(), **style_settings(path))

@@ -12,6 +12,10 @@ def data(name: str) -> Path:
     return ROOT / "data" / name
 
 
+def is_open_model(path: Path) -> bool:
+    return path.resolve() == data("open-model").resolve()
+
+
 def notebooks() -> Path:
     """The folder of the notebooks."""
     return ROOT / "notebooks"

@@ -12,12 +12,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from toolstudy.error_classes import call_error
+from toolstudy.error_classes import FAILED, call_error
 from toolstudy.settings.design import Design, Role
 from toolstudy.trace import Call, ExpectedCall, Step
 from toolstudy.trajectory import editor
 
-FAILED = ("rejected", "blocked", "unknown")
 LABELS = {
     "no such tool": "invalid identifier",
     "no such target": "invalid identifier",

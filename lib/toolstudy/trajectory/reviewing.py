@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from toolstudy.dataset import KEY, Dataset
+from toolstudy.error_classes import FAILED
 from toolstudy.settings.design import Design
 from toolstudy.trace import Step
 from toolstudy.trajectory import editor, matching
@@ -89,7 +90,7 @@ def _call_row(
 
 def _after_read(calls: pd.DataFrame, design: Design) -> pd.Series:
     """Whether the result of a read had been seen; unknown if no tool is declared a read."""
-    turns = calls["turn"].where(design.mask(calls, "read") & ~calls["status"].isin(matching.FAILED))
+    turns = calls["turn"].where(design.mask(calls, "read") & ~calls["status"].isin(FAILED))
     seen = calls["turn"] > turns.groupby(calls["row"]).transform("min")
     return pd.Series(seen if design.tools.get("read") else None, calls.index, "boolean")
 
@@ -100,9 +101,7 @@ def _labelled(calls: pd.DataFrame, checks: pd.DataFrame, rules: Rules) -> pd.Dat
     skipped = checks[checks["broken"] & checks["binding"] & checks["rule"].isin(needs)]
     rule = calls.join(skipped.groupby(["row", "call"])["rule"].first(), ["row", "call"])["rule"]
     label = calls["finding"].map(matching.LABELS).astype("str")
-    label[(calls["finding"] == "stale index") & calls["status"].isin(matching.FAILED)] = (
-        "invalid identifier"
-    )
+    label[(calls["finding"] == "stale index") & calls["status"].isin(FAILED)] = "invalid identifier"
     early = rule.notna() & label.notna() & (label != "invalid identifier")
     evidence = calls["evidence"].mask(early, rule + "; " + calls["evidence"])
     return calls.assign(label=label.mask(early, "premature execution"), evidence=evidence)

@@ -154,20 +154,43 @@ def test_a_published_finding_agrees_only_where_a_direction_is_shown(tmp_path, ou
 
 def test_a_finished_open_model_leads_and_stands_beside_the_replication(tmp_path, out, monkeypatch):
     marks = {"text": "1 1 1 0 1 1 1 1", "index": "0 0 0 0 0 0 0 0"}
-    arms = [verdicts.arm(name, marks[name], scenario="short-edits") for name in marks]
+    arms = [verdicts.arm(name, marks[name], scenario="short-edits", calls=2) for name in marks]
     (recording := tmp_path / "open-model").mkdir()
     verdicts.write(recording, *arms)
     shutil.copy(bundled.data("open-model") / "dataset.toml", recording)
+    (recording / "sample").mkdir()
+    verdicts.write(
+        recording / "sample",
+        verdicts.arm("text", "1 1 0", scenario="short-edits", seconds=[10, 20, 30]),
+        verdicts.arm("index", "0 0 0", scenario="short-edits", seconds=[20, 40, 120]),
+    )
     real = bundled.data
-    monkeypatch.setattr(bundled, "data", lambda n: recording if n == "open-model" else real(n))
+    monkeypatch.setattr(bundled, "data", lambda n: tmp_path / n if "open-model" in n else real(n))
     ran = run(FF4, out)
-    passed = ran.table("agents").query("metric == 'passed' and status == 'confirmatory'")
+    # The cube root of 1/2 × 1/2 × 1/4.
+    assert "macros change the time of a typical step by ×0.40" in ran.text("result")
+    repeats = ran.table("repeats").set_index("workflow")
+    assert repeats["same_verdict"].to_dict() == {"index": 3, "text": 2}
+    passed = ran.table("contrasts_pass_forest").query(
+        "metric == 'passed' and status == 'confirmatory'"
+    )
     assert passed.set_index("agent")["estimate"].to_dict() == {
         "m": 7 / 8,
         "general-purpose-llm-agent": 0,
     }
+    caption = (out / "ff4/contrasts_cost_forest.caption.tex").read_text()
+    assert "replication: Tokens are estimated" in caption
     assert ran.table("numbers")["macro"].str.startswith("OpenModelFfFour").all()
     assert "374 of the 390" in ran.text("result")
+
+
+def test_the_synthesis_says_over_how_many_others_the_best_clearly_leads(tmp_path, out):
+    marks = {"best": "1 " * 7 + "0", "close": "1 " * 6 + "0 0", "weak": "0 " * 8}
+    cost = {"prompt_tokens": 9, "output_tokens": 1}
+    data = verdicts.write(tmp_path, *(verdicts.arm(name, marks[name], **cost) for name in marks))
+    assert "more often in 1 of 2 paired comparisons" in run(SYNTHESIS, out, data=data).text(
+        "result"
+    )
 
 
 def test_the_overview_counts_steps_and_lists_departures(tmp_path, out):

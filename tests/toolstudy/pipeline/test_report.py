@@ -61,10 +61,12 @@ def links(page, selector=""):
     return [node.attributes["href"] for node in page.css(f"{selector} a[href]")]
 
 
-def test_the_leading_answer_comes_first_and_details_and_the_other_agent_last(report):
+def test_both_answers_come_first_and_details_and_the_other_agents_chapter_last(report):
     page = LexborHTMLParser(report.read_text(encoding="utf-8"))
     assert texts(page, "#answers h2, #answers .question") == ["Title of ff2", "A question?"]
-    assert texts(page, "header b, #answers .result") == ["Open model", "Passes: 1."]
+    assert texts(page, "header b") == ["Open model", "Replication"]
+    both = ["Open model", "Passes: 1.", "Replication", "Passes: 4."]
+    assert texts(page, "#answers :is(.source, .result)") == both
     assert len(page.css("#answers img")) == 1
     assert [node.id for node in page.css("section")] == ["open-model/ff2", "appendix", "provenance"]
     parts = ["Title of ff2", "A question?", "Passes: 1.", "Method"]

@@ -97,12 +97,20 @@ def test_names_of_points_do_not_overlap_and_land_on_the_same_spot_twice():
         ax.set(xlim=(-0.5, 1), ylim=(0, 1))
         plots.label_points(ax, frame, "x", "y", [f"Arm {n}" for n in range(12)])
         fig.draw_without_rendering()
-        return [text.get_window_extent() for text in ax.texts]
+        return [text.get_window_extent() for text in ax.texts if text.get_text()]
 
     first = boxes()
     assert len(first) == 12
     assert not any(a.overlaps(b) for a, b in combinations(first, 2))
     assert [box.bounds for box in first] == [box.bounds for box in boxes()]
+
+
+def test_points_that_cover_each_other_share_a_label():
+    frame = pd.DataFrame({"x": [1, 100, 100.1], "y": [0, 1, 1]})
+    _, ax = plots.figure(9)
+    ax.plot(frame["x"], frame["y"], "o")
+    plots.label_points(ax, frame, "x", "y", ["lone", "one", "twin"])
+    assert [text.get_text() for text in ax.texts] == ["lone", "one\ntwin"]
 
 
 def test_a_saved_figure_is_text_wide_in_truetype_whatever_the_users_settings():
