@@ -137,8 +137,8 @@ def label(value: str | int | None, default: str = "") -> str:
 
 
 def in_order(labels: Iterable[str]) -> list[str]:
-    """Sorted so that scenario 2 comes before scenario 10."""
-    return sorted(labels, key=lambda name: name.zfill(20) if name.isdigit() else name)
+    """Sorted so that 2 comes before 10, and s2 before s10."""
+    return sorted(labels, key=lambda name: (re.sub(r"\d+", lambda n: n[0].zfill(20), name), name))
 
 
 def as_text(value: Any, sort: bool = False) -> str | None:

@@ -3,6 +3,7 @@ import pytest
 from support.jsonl import write
 
 from toolstudy import load
+from toolstudy.tables import in_order
 
 
 def values(row, names):
@@ -177,3 +178,8 @@ def test_the_inner_calls_of_composites_have_a_table(tmp_path):
 def test_a_format_that_is_no_version_is_a_field_of_the_users(row):
     assert row(format="docx")["format"] == "docx"
     assert "format" not in row(format="1")
+
+
+def test_numbers_within_labels_are_sorted_by_their_value():
+    labels = ["2", "10", "s01", "s1", "s2", "s2b", "s10", "t1"]
+    assert in_order(reversed(labels)) == labels

@@ -147,7 +147,7 @@ def _dataset_digests(data: Path) -> dict[str, str]:
     if data in (folder, settings):
         paths = files.find(folder, read_config(settings).files if settings.is_file() else ())
     paths += [settings] if settings.is_file() else []
-    if bundled.is_open_model(data) and bundled.finished("open-model/sample"):  # FF4 reads it
+    if bundled.is_open_model(data) and bundled.finished("open-model/sample"):  # its times
         paths += sorted(folder.glob("sample/[!.]*"))
     return {path.relative_to(folder).as_posix(): files.sha256(path) for path in paths}
 

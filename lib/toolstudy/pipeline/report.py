@@ -37,15 +37,18 @@ def pages(out: Path, jobs: list[Job]) -> dict[str, str]:
 
 def _render(out: Path, home: str, jobs: list[Job], models: list[Model], dataset: str) -> str:
     chapters = [_chapter(out, job) for job in jobs]
-    # Of chapters with one name, that of the first dataset leads.
-    leading = {job.chapter: job for job in reversed(jobs) if _among(_MAIN, job)}.values()
-    main = [chapter for chapter in chapters if chapter["job"] in leading] or chapters
+    # A chapter runs once for each dataset, and that of the first leads.
+    versions: dict[str, list[dict[str, Any]]] = {}
+    for chapter in chapters:
+        versions.setdefault(chapter["job"].chapter, []).append(chapter)
+    main = [first for first, *_ in versions.values() if _among(_MAIN, first["job"])] or chapters
     style = (_HERE / "report.css").read_text(encoding="utf-8")
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     page = environment.from_string((_HERE / "report.html").read_text(encoding="utf-8")).render(
         chapters=chapters,
+        versions=versions,
         main=main,
         answers=[c for c in main if c["answer"] and _among(_ANSWERS, c["job"])],
         dataset=dataset,
