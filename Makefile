@@ -35,6 +35,7 @@ lint: $(READY)-test
 
 replay: $(READY)
 	$(BIN)/toolrig replay data/open-model
+	$(BIN)/toolrig replay data/open-model/sample
 	$(BIN)/toolrig replay data/replication
 	$(BIN)/toolrig replay data/fixed-workflow
 
