@@ -35,7 +35,8 @@ lint: $(READY)-test
 
 replay: $(READY)
 	$(BIN)/toolrig replay data/open-model
-	$(BIN)/toolrig replay data/open-model/sample
+	$(BIN)/toolrig replay data/open-model/sample --workflow-file data/open-model/workflows.toml \
+		--tasks data/open-model/tasks.toml
 	$(BIN)/toolrig replay data/replication
 	$(BIN)/toolrig replay data/fixed-workflow
 

@@ -1,4 +1,4 @@
-"""A question's answer in two plain sentences: one on passing, and one on the price."""
+"""A question's answer in three plain sentences: on passing, on the price, and on the rest."""
 
 from collections.abc import Sequence
 
@@ -9,16 +9,26 @@ from toolstudy.language import count
 from toolstudy.language import translate as _
 from toolstudy.stats import FINDINGS
 
+_MOST_EXPLORED = 3  # Of more, none is named here: a choice would favour the findings.
+
 
 def answer(tests: pd.DataFrame, prices: Sequence[str]) -> str:
     rows = sentences.leading(tests)
-    clauses = _passing(rows[rows["metric"] == "passed"]), _prices(sentences.priced(rows, prices))
+    clauses = [
+        _passing(rows[rows["metric"] == "passed"]),
+        _prices(sentences.priced(rows, prices)),
+        _explored(sentences.explored(tests)),
+    ]
     joined = ["; ".join(parts) for parts in clauses if parts]
     return " ".join(f"{text[0].upper()}{text[1:]}." for text in joined)
 
 
+def _quoted(row: pd.Series) -> str:
+    return _("“{name}”", name=wording.text(_(row["contrast"])))
+
+
 def _name(row: pd.Series) -> str:
-    name = _("“{name}”", name=wording.text(_(row["contrast"])))
+    name = _quoted(row)
     return name if row["status"] in sentences.PLANNED else f"{name} ({_(row['status'])})"
 
 
@@ -64,6 +74,18 @@ def _prices(rows: pd.DataFrame) -> list[str]:
         changes = wording.listed(_change(row) for __, row in own.iterrows())
         clauses.append(_("{name} changes {changes}", name=_name(own.iloc[0]), changes=changes))
     return [_("per step, {changes}", changes="; ".join(clauses))] if clauses else []
+
+
+def _explored(rows: pd.DataFrame) -> list[str]:
+    if not 0 < len(rows) <= _MOST_EXPLORED:
+        return []
+    changes: dict[str, list[str]] = {}
+    for __, row in rows.iterrows():
+        change = f"{_quoted(row)} {wording.points(row['estimate'])}"
+        change += f" ({_tasks(row)})" * bool(row["dropped_tasks"])
+        changes.setdefault(sentences.verdict(row), []).append(change)
+    found = "; ".join(f"{wording.listed(own)} ({word})" for word, own in changes.items())
+    return [_("exploratory, in points of pass rate: {found}", found=found)]
 
 
 def _change(row: pd.Series) -> str:

@@ -24,7 +24,7 @@ _TABLES = {
     "errors": (["errors", "blocked"], "Rejected calls and unknown tools; blocked calls apart"),
     "cost": (
         ["tokens", "total_tokens", "calls", "turns", "seconds"],
-        "Costs, failed steps included. The ratio is the geometric mean over tasks",
+        "Costs, failed steps included",
     ),
 }
 

@@ -119,9 +119,7 @@ class Results:
             self._write_latex(f"{stem}.caption.tex", title + "\n")
         if constant:
             finding = caption.partition(". ")[0].removesuffix(".")
-            self.note(
-                f"{self.text(finding)}. {translate('Nothing varies, so there is no figure')}."
-            )
+            self.note(f"{self.text(finding)}. {translate('A constant gets no figure')}.")
             return
         shown = {"image/png": base64.b64encode(png).decode(), "text/plain": f"Figure {stem}"}
         _show(shown, "figure", stem, {"image/png": {"width": round(area.width * 115)}})

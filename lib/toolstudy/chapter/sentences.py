@@ -82,10 +82,7 @@ def result(row: pd.Series) -> str:
     if row["built_in"]:
         return _(_BUILT_IN, what=what, new=new, old=old, details=details)
     if word != "non-inferior":
-        p = wording.p_value(row["verdict_p"])
-        kind = _("adjusted p") if row["verdict_p"] > row["p"] else "p"
-        details += f", {kind} {p}" if "<" in p else f", {kind} = {p}"
-        details += _(" on equally many trials") * bool(row["evened"])
+        details += f", {_p(row)}"
     if word in FINDINGS and disagree(row):
         low, high = map(effect_format(row), row[["pair_low", "pair_high"]])
         details += _("; its pairs disagree, from {low} to {high}", low=low, high=high)
@@ -99,6 +96,13 @@ def result(row: pd.Series) -> str:
     else:
         said = "{what} came to {new} against {old}, which is **{verdict}** ({details})."
     return _(said, what=what, new=new, old=old, verdict=verdict(row), details=details)
+
+
+def _p(row: pd.Series) -> str:
+    p = wording.p_value(row["verdict_p"])
+    kind = _("adjusted p") if row["verdict_p"] > row["p"] else "p"
+    said = f"{kind} {p}" if "<" in p else f"{kind} = {p}"
+    return said + _(" on equally many trials") * bool(row["evened"])
 
 
 def disagree(row: pd.Series) -> bool:
@@ -115,15 +119,19 @@ def leading(tests: pd.DataFrame) -> pd.DataFrame:
     return rows[rows["contrast"].isin(chosen)]
 
 
+def explored(tests: pd.DataFrame) -> pd.DataFrame:
+    """The pass rates of the contrasts that do not lead, unless they are at the ceiling."""
+    rest = tests.query("kind == 'contrast' and metric == 'passed' and tasks > 0")
+    return rest[~rest["contrast"].isin(leading(tests)["contrast"]) & (rest["verdict"] != "ceiling")]
+
+
 def answer(tests: pd.DataFrame, name: Namer, prices: Sequence[str]) -> str:
     """A paragraph for each leading contrast, then what the others found; empty without data."""
     rows = leading(tests)
     parts = [_paragraph(own, name, prices) for __, own in rows.groupby("contrast", sort=False)]
-    rest = tests.query("kind == 'contrast' and metric == 'passed' and tasks > 0")
-    rest = rest[~rest["contrast"].isin(rows["contrast"]) & (rest["verdict"] != "ceiling")]
-    if len(rest):
+    if len(rest := explored(tests)):
         found = [
-            f"{text(_(row['contrast']))}, {estimate(row)} ({verdict(row)})"
+            f"{text(_(row['contrast']))}, {estimate(row)} ({verdict(row)}, {_p(row)})"
             for __, row in rest.iterrows()
         ]
         parts.append(_("Exploratory differences in pass rate: {found}.", found="; ".join(found)))
@@ -192,6 +200,8 @@ def methods(tests: pd.DataFrame) -> str:
         tested += _("; confirmatory p adjusted by {name}", name=_(rows["adjustment"].iloc[0]))
     if rows["evened"].any():
         tested += ". " + _("With unequal trials, p is that of equally many if it is the larger")
+    if (rows["scale"] == "ratio").any():
+        tested += ". " + _("Ratios are geometric means over tasks")
     if tests["built_in"].any():
         tested += ". " + _("A ratio that the prompts fixed before any run is not tested")
     limits = _("{level} intervals", level=wording.percent(1 - rows["alpha"].iloc[0]))

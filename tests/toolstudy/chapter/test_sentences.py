@@ -11,6 +11,7 @@ from support import verdicts
 import toolstudy
 from toolstudy import stats
 from toolstudy.chapter import Chapter, results, wording
+from toolstudy.chapter.brief import answer as answer_in_brief
 
 pytestmark = pytest.mark.filterwarnings("ignore::toolstudy.problems.DataWarning")
 
@@ -102,3 +103,20 @@ def test_a_p_that_comes_from_equally_many_trials_says_so(answer):
     # On first trials three tasks tie, so five wins remain of eight.
     assert rows.loc["passed", ["p", "evened"]].tolist() == [pytest.approx(2 / 2**5), True]
     assert "p = 0.062 on equally many trials" in text
+
+
+def test_the_brief_names_every_exploratory_contrast_or_none():
+    marks = {"A": "1 " * 7 + "0", "B": "1 " * 8, "C": "0 " * 8, "D": "1 " * 6 + "0 x"}
+    marks |= dict.fromkeys("EF", marks["A"])
+    steps = verdicts.steps(*(verdicts.arm(name, marks[name]) for name in marks))
+
+    def said(arms):
+        tests = stats.compare(steps, [(arm, "A") for arm in arms])
+        tests.loc[tests["treatment"] == "B", "status"] = "confirmatory"
+        return answer_in_brief(tests, ())
+
+    assert said("BCDE").endswith(
+        "Exploratory, in points of pass rate: “C − A” −87.5 (lower, not firm); "
+        "“D − A” −14.3 (7 tasks, with 1 more left out) and “E − A” 0.0 (inconclusive)."
+    )
+    assert "Exploratory" not in said("BCDEF")

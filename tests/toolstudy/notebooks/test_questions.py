@@ -1,8 +1,11 @@
 """The overview, the four questions and the synthesis, on data of every shape."""
 
+import json
+import re
 import shutil
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.stats
 from support import faulty, scripted, verdicts
@@ -213,6 +216,47 @@ def test_a_repaired_slip_is_a_confusion_in_ff2_and_a_case_in_ff1(tmp_path, out):
     assert "gold" in confusion["given"]
     cases = run(FF1, out, data=data).table("requirements").set_index("measure")
     assert cases.loc["Valid writes with a wrong value", ["count", "total"]].tolist() == [1, 5]
+
+
+def test_a_rejected_value_is_never_called_valid_and_a_loop_is_one_confusion(tmp_path, out):
+    call = {"tool": "paint", "arguments": {"colour": "gold"}, "status": "rejected", "result": "No."}
+    expected = [{"tool": "paint", "arguments": {"colour": ["yellow"]}}]
+    step = verdicts.arm("A", "0")[0] | {
+        "turns": [{"calls": [call]}] * 5,
+        "expected_calls": expected,
+    }
+    ran = run(FF2, out, data=verdicts.write(tmp_path, [step]))
+    kinds = ran.table("mistakes").loc[0, ["invalid value", "valid but wrong value"]]
+    assert kinds.tolist() == [1, 0]
+    assert ran.table("confusions")["count"].tolist() == [1]
+
+
+def test_a_gate_that_stops_all_work_is_not_credited_with_fewer_errors(tmp_path, out):
+    calls = [verdicts.turns(marks) for marks in ("b", "bb", "b.", ".")]
+    data = verdicts.write(tmp_path, verdicts.arm("lock", "0 0 1 1", turns=calls))
+    assert "in 2 of 3 steps with one, no call ever succeeded" in run(FF3, out, data=data).text(
+        "result"
+    )
+
+
+def test_the_open_models_synthesis_credits_the_study_comparison_to_the_replication():
+    ours, twin = (
+        pd.read_csv(bundled.ROOT / "figures" / folder / "published_ratios.csv")
+        for folder in ("open-model/synthesis", "synthesis")
+    )
+    pd.testing.assert_frame_equal(ours, twin)
+    assert set(ours["dataset"]) == {"replication"}
+    caption = bundled.ROOT / "figures/open-model/synthesis/published_ratios.caption.tex"
+    assert re.findall(r"Dataset: ([\w-]+)", caption.read_text("utf-8")) == ["replication"]
+
+
+@pytest.mark.parametrize(
+    "path", sorted(bundled.notebooks().glob("[0-9]*.ipynb")), ids=lambda p: p.stem
+)
+def test_no_cell_leaves_a_python_value_in_the_report(path):
+    cells = json.loads(path.read_text("utf-8"))["cells"]
+    kinds = {output["output_type"] for cell in cells for output in cell.get("outputs", [])}
+    assert "execute_result" not in kinds
 
 
 def test_tau_bench_gives_its_published_reliability(out, public_data):
