@@ -67,7 +67,7 @@ def _prices(rows: pd.DataFrame) -> list[str]:
     firm = rows["verdict"].isin(FINDINGS) & rows["firm"].fillna(False)
     found = rows[firm | rows["built_in"]]
     if found.empty and len(rows):
-        names = wording.listed(map(wording.term, rows["metric"].unique()))
+        names = wording.listed(map(wording.price, rows["metric"].unique()))
         return [_("no firm difference is shown in {names}", names=names)]
     clauses = []
     for __, own in found.groupby("contrast", sort=False):
@@ -81,16 +81,17 @@ def _explored(rows: pd.DataFrame) -> list[str]:
         return []
     changes: dict[str, list[str]] = {}
     for __, row in rows.iterrows():
-        change = f"{_quoted(row)} {wording.points(row['estimate'])}"
+        new, old = map(wording.percent, row[["treatment_mean", "control_mean"]])
+        change = _("{name} {new} against {old}", name=_quoted(row), new=new, old=old)
         change += f" ({_tasks(row)})" * bool(row["dropped_tasks"])
         changes.setdefault(sentences.verdict(row), []).append(change)
     found = "; ".join(f"{wording.listed(own)} ({word})" for word, own in changes.items())
-    return [_("exploratory, in points of pass rate: {found}", found=found)]
+    return [_("exploratory pass rates: {found}", found=found)]
 
 
 def _change(row: pd.Series) -> str:
     size = sentences.effect_format(row)(row["estimate"])
-    said = _("{what} by {size}", what=wording.term(row["metric"]), size=size)
+    said = _("{what} by {size}", what=wording.price(row["metric"]), size=size)
     return said + (_(" (just the size of each prompt)") if row["built_in"] else _uneven(row))
 
 

@@ -131,7 +131,8 @@ def answer(tests: pd.DataFrame, name: Namer, prices: Sequence[str]) -> str:
     parts = [_paragraph(own, name, prices) for __, own in rows.groupby("contrast", sort=False)]
     if len(rest := explored(tests)):
         found = [
-            f"{text(_(row['contrast']))}, {estimate(row)} ({verdict(row)}, {_p(row)})"
+            f"{text(_(row['contrast']))} ({text(_sides(row, name))}), "
+            f"{estimate(row)} ({verdict(row)}, {_p(row)})"
             for __, row in rest.iterrows()
         ]
         parts.append(_("Exploratory differences in pass rate: {found}.", found="; ".join(found)))
@@ -147,16 +148,19 @@ def priced(rows: pd.DataFrame, metrics: Sequence[str]) -> pd.DataFrame:
     return prices[~same]
 
 
+def _sides(row: pd.Series, name: Namer) -> str:
+    if row["pair"] in ("pooled", "interaction"):
+        return _("{pairs} of workflows", pairs=count(row["treatment"].count(", ") + 1, "pair"))
+    return f"{name(row['treatment'])} {_('against')} {name(row['control'])}"
+
+
 def _paragraph(rows: pd.DataFrame, name: Namer, metrics: Sequence[str]) -> str:
     """Passing is always stated; of the prices, those with a finding."""
     first = rows.iloc[0]
     prices = priced(rows, metrics)
     found = prices[prices["verdict"].isin(FINDINGS) | prices["built_in"]]
     stated = pd.concat([rows[rows["metric"] == "passed"], found])
-    scope = [f"{name(first['treatment'])} {_('against')} {name(first['control'])}"]
-    if first["pair"] in ("pooled", "interaction"):
-        scope = [_("{pairs} of workflows", pairs=count(first["treatment"].count(", ") + 1, "pair"))]
-    scope.append(count(first["tasks"], "task"))
+    scope = [_sides(first, name), count(first["tasks"], "task")]
     if first["status"] not in PLANNED:
         scope.append(_(first["status"]))
     parts = [f"**{text(_(first['contrast']))}** ({text('; '.join(scope))})."]
@@ -165,7 +169,7 @@ def _paragraph(rows: pd.DataFrame, name: Namer, metrics: Sequence[str]) -> str:
         if row["tasks"] != first["tasks"]:
             parts.append(_("That is on {tasks}.", tasks=count(row["tasks"], "task")))
     if len(prices) and found.empty:
-        names = listed(map(wording.term, prices["metric"]))
+        names = listed(map(wording.price, prices["metric"]))
         parts.append(_("No difference is shown in {names}.", names=names))
     dropped = first["dropped_tasks"]
     dropped = dropped and _("{tasks} not run by all", tasks=count(dropped, "task"))

@@ -117,6 +117,11 @@ def term(value: object) -> str:
     return _(str(value).replace("_", " "))
 
 
+def price(metric: str) -> str:
+    """A metric as a noun in a sentence."""
+    return term("blocked calls" if metric == "blocked" else metric)
+
+
 # Any other column is headed by its own name.
 HEADINGS = {
     "passed": "Pass rate",

@@ -111,12 +111,13 @@ def test_the_brief_names_every_exploratory_contrast_or_none():
     steps = verdicts.steps(*(verdicts.arm(name, marks[name]) for name in marks))
 
     def said(arms):
-        tests = stats.compare(steps, [(arm, "A") for arm in arms])
+        tests = pd.concat([stats.compare(steps, [(arm, "A")]) for arm in arms], ignore_index=True)
         tests.loc[tests["treatment"] == "B", "status"] = "confirmatory"
         return answer_in_brief(tests, ())
 
     assert said("BCDE").endswith(
-        "Exploratory, in points of pass rate: “C − A” −87.5 (lower, not firm); "
-        "“D − A” −14.3 (7 tasks, with 1 more left out) and “E − A” 0.0 (inconclusive)."
+        "Exploratory pass rates: “C − A” 0% against 87.5% (lower); "
+        "“D − A” 85.7% against 100% (7 tasks, with 1 more left out) and "
+        "“E − A” 87.5% against 87.5% (inconclusive)."
     )
     assert "Exploratory" not in said("BCDEF")

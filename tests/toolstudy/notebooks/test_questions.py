@@ -191,9 +191,9 @@ def test_the_synthesis_says_over_how_many_others_the_best_clearly_leads(tmp_path
     marks = {"best": "1 " * 7 + "0", "close": "1 " * 6 + "0 0", "weak": "0 " * 8}
     cost = {"prompt_tokens": 9, "output_tokens": 1}
     data = verdicts.write(tmp_path, *(verdicts.arm(name, marks[name], **cost) for name in marks))
-    assert "more often in 1 of 2 paired comparisons" in run(SYNTHESIS, out, data=data).text(
-        "result"
-    )
+    said = run(SYNTHESIS, out, data=data).text("result")
+    assert "more often in 1 of 2 paired comparisons" in said
+    assert "next comes close, at 75%" in said
 
 
 def test_the_overview_counts_steps_and_lists_departures(tmp_path, out):
@@ -225,7 +225,13 @@ def test_a_rejected_value_is_never_called_valid_and_a_loop_is_one_confusion(tmp_
         "turns": [{"calls": [call]}] * 5,
         "expected_calls": expected,
     }
-    ran = run(FF2, out, data=verdicts.write(tmp_path, [step]))
+    config = {"design": {"tools": {"write": ["paint"]}}}
+    good = {"tool": "paint", "arguments": {"colour": "yellow"}, "status": "ok"}
+    step["turns"] = [*step["turns"], {"calls": [good]}]
+    data = scripted.write(tmp_path / "data", steps=[step], config=config)
+    cases = run(FF1, out, data=data).table("requirements").set_index("measure")
+    assert cases.loc["Valid writes with a wrong value", ["count", "total"]].tolist() == [0, 1]
+    ran = run(FF2, out, data=data)
     kinds = ran.table("mistakes").loc[0, ["invalid value", "valid but wrong value"]]
     assert kinds.tolist() == [1, 0]
     assert ran.table("confusions")["count"].tolist() == [1]
@@ -234,9 +240,7 @@ def test_a_rejected_value_is_never_called_valid_and_a_loop_is_one_confusion(tmp_
 def test_a_gate_that_stops_all_work_is_not_credited_with_fewer_errors(tmp_path, out):
     calls = [verdicts.turns(marks) for marks in ("b", "bb", "b.", ".")]
     data = verdicts.write(tmp_path, verdicts.arm("lock", "0 0 1 1", turns=calls))
-    assert "in 2 of 3 steps with one, no call ever succeeded" in run(FF3, out, data=data).text(
-        "result"
-    )
+    assert "2 of 3 steps never got one through" in run(FF3, out, data=data).text("result")
 
 
 def test_the_open_models_synthesis_credits_the_study_comparison_to_the_replication():
