@@ -220,15 +220,12 @@ def test_a_repaired_slip_is_a_confusion_in_ff2_and_a_case_in_ff1(tmp_path, out):
 
 def test_a_rejected_value_is_never_called_valid_and_a_loop_is_one_confusion(tmp_path, out):
     call = {"tool": "paint", "arguments": {"colour": "gold"}, "status": "rejected", "result": "No."}
-    expected = [{"tool": "paint", "arguments": {"colour": ["yellow"]}}]
-    step = verdicts.arm("A", "0")[0] | {
-        "turns": [{"calls": [call]}] * 5,
-        "expected_calls": expected,
-    }
-    config = {"design": {"tools": {"write": ["paint"]}}}
     good = {"tool": "paint", "arguments": {"colour": "yellow"}, "status": "ok"}
-    step["turns"] = [*step["turns"], {"calls": [good]}]
-    data = scripted.write(tmp_path / "data", steps=[step], config=config)
+    turns = [{"calls": [made]} for made in [call] * 5 + [good]]
+    expected = [{"tool": "paint", "arguments": {"colour": ["yellow"]}}]
+    steps = verdicts.arm("A", "0", turns=[turns], expected_calls=[expected])
+    config = {"design": {"tools": {"write": ["paint"]}}}
+    data = scripted.write(tmp_path / "data", steps=steps, config=config)
     cases = run(FF1, out, data=data).table("requirements").set_index("measure")
     assert cases.loc["Valid writes with a wrong value", ["count", "total"]].tolist() == [0, 1]
     ran = run(FF2, out, data=data)
